@@ -1,0 +1,1 @@
+"""Camera paths: the value, moves, keyframes, files and rays."""

@@ -1,0 +1,111 @@
+"""`CameraPath`: where a camera is, and its lens, over time."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ..errors import DynaVidError
+from ..frozen import frozen
+
+# A path of unknown unit is scaled to travel this share of the way to its subject.
+DEFAULT_TRAVEL_SHARE = 0.4
+
+
+@dataclass(frozen=True, eq=False)
+class CameraPath:
+    """N poses. Immutable.
+
+    world_from_camera: float64 [N, 4, 4], rigid, in OpenCV axes (x right, y down, z forward).
+    intrinsics: float64 [N, 4], (fx / width, fy / height, cx / width, cy / height), with pixel centres
+        at half-integers. fy / fx is therefore the aspect ratio that the lens was described for.
+    times: float64 [N], seconds, strictly increasing.
+    subject_distance: from the first pose to what it films, in the path's own unit. None where the
+        unit is arbitrary, as it is in most files.
+    """
+
+    world_from_camera: np.ndarray
+    intrinsics: np.ndarray
+    times: np.ndarray
+    subject_distance: float | None = None
+
+    def __post_init__(self) -> None:
+        count = len(self.times)
+        if count == 0:
+            raise DynaVidError("The camera path has no poses. Give at least one.")
+        for name, shape in (("world_from_camera", (4, 4)), ("intrinsics", (4,)), ("times", ())):
+            array = frozen(getattr(self, name), np.float64)
+            if array.shape != (count, *shape):
+                raise DynaVidError(f"The camera's {name} has shape {array.shape}, not {(count, *shape)}.")
+            if not np.isfinite(array).all():
+                raise DynaVidError(f"The camera's {name} holds NaN or infinity. Remove those poses.")
+            object.__setattr__(self, name, array)
+        if (self.intrinsics[:, :2] <= 0).any():
+            raise DynaVidError("The camera has a focal length of 0 or less. Give it a positive one.")
+        if (np.diff(self.times) <= 0).any():
+            raise DynaVidError("The camera's times do not increase. Sort its poses by time.")
+
+    def __len__(self) -> int:
+        return len(self.times)
+
+    @property
+    def centres(self) -> np.ndarray:
+        return self.world_from_camera[:, :3, 3]
+
+    @property
+    def travel(self) -> float:
+        """The farthest that the camera gets from its start."""
+        return float(np.linalg.norm(self.centres - self.centres[0], axis=1).max())
+
+    def starting_at(self, world_from_first: np.ndarray) -> "CameraPath":
+        """The same move, carried rigidly so that it starts at this pose."""
+        carry = world_from_first @ np.linalg.inv(self.world_from_camera[0])
+        return replace(self, world_from_camera=carry @ self.world_from_camera)
+
+    def relative(self) -> "CameraPath":
+        """The same move in the first camera's axes."""
+        return self.starting_at(np.eye(4))
+
+    def scaled_to(self, subject_distance: float) -> "CameraPath":
+        """The same move in a world where the subject is this far from the first pose."""
+        own_distance = self.subject_distance or self.travel / DEFAULT_TRAVEL_SHARE
+        poses = self.world_from_camera.copy()
+        # Travel this small is rounding in a pure rotation, and must not be blown up.
+        if own_distance > 1e-5:
+            poses[:, :3, 3] = (
+                self.centres[0] + (self.centres - self.centres[0]) * subject_distance / own_distance
+            )
+        return replace(self, world_from_camera=poses, subject_distance=subject_distance)
+
+    def at(self, times: np.ndarray) -> "CameraPath":
+        """The path sampled at these times. It holds still before its first pose and after its last."""
+        from scipy.interpolate import make_interp_spline
+        from scipy.spatial.transform import Rotation, Slerp
+
+        if len(self) == 1:
+            rows = np.zeros(len(times), int)
+            return CameraPath(
+                self.world_from_camera[rows], self.intrinsics[rows], times, self.subject_distance
+            )
+        inside = np.clip(times, self.times[0], self.times[-1])
+        poses = np.tile(np.eye(4), (len(times), 1, 1))
+        rotations = Rotation.from_matrix(self.world_from_camera[:, :3, :3].copy())
+        poses[:, :3, :3] = Slerp(self.times, rotations)(inside).as_matrix()
+        poses[:, :3, 3] = make_interp_spline(self.times, self.centres, k=1)(inside)
+        intrinsics = make_interp_spline(self.times, self.intrinsics, k=1)(inside)
+        return CameraPath(poses, intrinsics, times, self.subject_distance)
+
+    def resampled(self, frames: int, fps: float) -> "CameraPath":
+        """The whole move, stretched evenly in time over a clip, with one pose per frame."""
+        stretched = self.at(
+            np.linspace(self.times[0], self.times[-1], frames) if len(self) > 1 else np.arange(frames)
+        )
+        return replace(stretched, times=np.arange(frames) / fps)
+
+    def pixel_intrinsics(self, width: int, height: int) -> np.ndarray:
+        """(fx, fy, cx, cy) [N, 4] in pixels. Another aspect ratio is a centre crop, so pixels stay square."""
+        fx, fy, cx, cy = self.intrinsics.T
+        full_width = np.maximum(width, height * fy / fx)
+        full_height = full_width * fx / fy
+        focal = fx * full_width
+        centre_x, centre_y = width / 2 + (cx - 0.5) * full_width, height / 2 + (cy - 0.5) * full_height
+        return np.stack([focal, focal, centre_x, centre_y], axis=1)

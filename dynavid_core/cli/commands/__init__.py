@@ -1,0 +1,1 @@
+"""One module per `dynavid` command. Each defines `command`, and imports heavy libraries inside it."""

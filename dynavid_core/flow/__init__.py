@@ -1,0 +1,1 @@
+"""Optical flow: the value, its colour codes, files, estimation, editing and measurement."""

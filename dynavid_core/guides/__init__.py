@@ -1,0 +1,1 @@
+"""Motion in the forms that public video models take."""

@@ -1,0 +1,1 @@
+"""Both stages on diffusers, with no ComfyUI."""

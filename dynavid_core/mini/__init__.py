@@ -1,0 +1,1 @@
+"""The embedded miniature model: its codec, text encoder and weights."""

@@ -1,0 +1,1 @@
+"""What both hosts and the trainer share: headers, control signals, the branch and checkpoints."""

@@ -1,0 +1,1 @@
+"""The synthetic motion engine: scenes, performers and the exact-flow renderer."""
