@@ -8,12 +8,8 @@ _kernel = njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
 _inline = njit(inline="always", fastmath=True, error_model="numpy")
 
 # Odd-polynomial fit of atan(x) * 3 / pi on 0..1, highest power first; error under 1e-6.
-_ATAN = tuple(
-    f32(c)
-    for c in np.polyfit(
-        (_x := np.cos(np.linspace(0, np.pi / 2, 512, endpoint=False))) ** 2, np.arctan(_x) * 3 / np.pi / _x, 6
-    )
-)
+_NODES = np.cos(np.linspace(0, np.pi / 2, 512, endpoint=False))
+_ATAN = tuple(f32(np.polyfit(_NODES**2, np.arctan(_NODES) * 3 / np.pi / _NODES, 6)))
 
 
 @_inline
