@@ -26,3 +26,21 @@ def expected(samples):
     import json
 
     return json.loads((samples / "expected.json").read_text(encoding="utf-8"))
+
+
+@pytest.fixture(scope="session")
+def comfy(tmp_path_factory):
+    """The one ComfyUI server of the session: see support/server.py and support/graph.py."""
+    from support.server import running_comfy
+
+    with running_comfy(tmp_path_factory.mktemp("comfy")) as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def page(comfy):
+    """That server's frontend in Chromium: see support/browser.py."""
+    from support.browser import open_frontend
+
+    with open_frontend(comfy) as frontend:
+        yield frontend
