@@ -52,7 +52,7 @@ def parse_header(metadata: Mapping[str, str] | None, source: str) -> Header | No
         version = json.loads(metadata[HEADER_KEY])["format"]
         if version > FORMAT_VERSION:
             raise DynaVidError(
-                f"{source} has format {version}, and this DynaVid reads up to {FORMAT_VERSION}. Update DynaVid."
+                f"{source} has format {version}, but only {FORMAT_VERSION} is known. Update DynaVid."
             )
         return Header.model_validate_json(metadata[HEADER_KEY])
     except ValidationError as error:
