@@ -56,14 +56,14 @@ def open_frontend(comfy):
 def load_workflow(page, workflow):
     """Open a workflow file as a user does. A bare name means a shipped one."""
     path = workflow if isinstance(workflow, Path) else REPOSITORY / "workflows" / f"{workflow}.json"
-    page.evaluate("async () => { await app.refreshComboInNodes(); app.graph.clear() }")
+    page.evaluate("async () => { await app.reloadNodeDefs(); app.graph.clear() }")
     page.set_input_files("#comfy-file-input", path)
     page.wait_for_function("app.graph.nodes.length > 0 && !app.configuringGraph", polling=100)
 
 
 def load_api_graph(page, prompt):
     page.evaluate(
-        "async (prompt) => { await app.refreshComboInNodes(); await app.loadApiJson(prompt, 'test') }", prompt
+        "async (prompt) => { await app.reloadNodeDefs(); await app.loadApiJson(prompt, 'test') }", prompt
     )
 
 

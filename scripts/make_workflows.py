@@ -1,0 +1,92 @@
+"""Build workflows/NAME.json and its thumbnail from workflows/api/NAME.json and workflows/layouts/NAME.json.
+
+The API graph, with numeric ids, is the source. A layout places every node of it:
+
+    {
+      "note": ["## A title", "", "Lines of Markdown."],
+      "groups": [{"title": "Load", "columns": [["1", "2"], ["3"]]}],
+      "sizes": {"3": [400, 520]},
+      "thumbnail": "7"
+    }
+
+Groups run left to right, and each column top to bottom. `sizes` is optional: give room to nodes
+that show a video or text once they have run. With `thumbnail`, the workflow is run, and that node's
+video or picture supplies the thumbnail; without it, the thumbnail shows the graph.
+"""
+
+import argparse
+import io
+import json
+import shutil
+import sys
+import tempfile
+import uuid
+from pathlib import Path
+from typing import Any
+
+from PIL import Image, ImageOps
+
+sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
+
+from support.browser import load_api_graph, load_workflow, open_frontend, run_in_browser
+from support.graph import Node, Result
+from support.server import REPOSITORY, running_comfy
+
+WORKFLOWS = REPOSITORY / "workflows"
+SCREENSHOTS = REPOSITORY / "out" / "workflows"
+THUMBNAIL_SIZE = (400, 400)
+
+_ARRANGE = Path(__file__).with_name("arrange_workflow.js").read_text(encoding="utf-8")
+
+
+def build(name: str, comfy: Any, page: Any) -> None:
+    layout = json.loads((WORKFLOWS / "layouts" / f"{name}.json").read_text(encoding="utf-8"))
+    prompt = comfy.graph(name).prompt
+    placed = [node for group in layout["groups"] for column in group["columns"] for node in column]
+    if sorted(placed) != sorted(prompt):
+        raise SystemExit(f"The layout of {name} places {sorted(placed)}, but the graph has {sorted(prompt)}.")
+    load_api_graph(page, prompt)
+    workflow = page.evaluate(_ARRANGE, layout)
+    workflow["id"] = str(uuid.uuid5(uuid.NAMESPACE_URL, f"dynavid/{name}"))
+    (WORKFLOWS / f"{name}.json").write_text(
+        json.dumps(workflow, indent=1, ensure_ascii=False) + "\n", encoding="utf-8"
+    )
+
+    load_workflow(page, name)
+    shown = run_in_browser(page) if "thumbnail" in layout else None
+    # Dialogs, such as the one about missing models, would hide the graph.
+    page.keyboard.press("Escape")
+    page.evaluate("app.extensionManager.command.execute('Comfy.Canvas.FitView')")
+    page.wait_for_timeout(3000)
+    screenshot = Image.open(io.BytesIO(page.screenshot(path=SCREENSHOTS / f"{name}.png")))
+    if shown is None:
+        picture = ImageOps.pad(screenshot.convert("RGB"), THUMBNAIL_SIZE, color="#202020")
+    else:
+        result = Result(comfy, shown, set())
+        picture = ImageOps.fit(_picture(result, Node(layout["thumbnail"], {})), THUMBNAIL_SIZE)
+    picture.save(WORKFLOWS / f"{name}.jpg", quality=85)
+    print(f"{name}: look at {SCREENSHOTS / name}.png")
+
+
+def _picture(result: Result, node: Node) -> Image.Image:
+    if result.files(node)[0].suffix == ".png":
+        return Image.open(result.files(node)[0]).convert("RGB")
+    frames, _ = result.video(node)
+    return Image.fromarray(frames[len(frames) // 2])
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("names", nargs="*", help="default: every workflow")
+    parser.add_argument("--inputs", type=Path, help="a folder to copy into the server's input folder")
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory() as base:
+        if options.inputs:
+            shutil.copytree(options.inputs, Path(base) / "input")
+        with running_comfy(Path(base)) as comfy, open_frontend(comfy) as page:
+            for name in options.names or sorted(path.stem for path in (WORKFLOWS / "api").glob("*.json")):
+                build(name, comfy, page)
+
+
+if __name__ == "__main__":
+    main()
