@@ -1,0 +1,112 @@
+"""Following points through flow, frame after frame, behind other surfaces and out again."""
+
+import numpy as np
+
+from ..progress import Progress, no_progress
+from .field import Flow
+
+_NO_DEPTH = np.empty((0, 0), np.float32)
+_NO_MASK = np.empty((0, 0), np.bool_)
+# The kernels are compiled once, for read-only arrays, which is what a Flow holds.
+_NO_DEPTH.flags.writeable = _NO_MASK.flags.writeable = False
+
+
+def pixel_grid(width: int, height: int) -> np.ndarray:
+    """float32 [H, W, 2]: each pixel's (column, row)."""
+    grid = np.empty((height, width, 2), np.float32)
+    grid[..., 0], grid[..., 1] = np.arange(width), np.arange(height)[:, None]
+    return grid
+
+
+def pick(plane: np.ndarray, positions: np.ndarray) -> np.ndarray:
+    """The values of [H, W] at the pixels nearest to [..., 2] (column, row) positions."""
+    height, width = plane.shape
+    columns = np.clip(positions[..., 0] + 0.5, 0, width - 1).astype(np.int32)
+    return plane.take(np.clip(positions[..., 1] + 0.5, 0, height - 1).astype(np.int32) * width + columns)
+
+
+class Points:
+    """Surface points that start on one frame of a flow. Positions are (column, row), with centres whole.
+
+    A point that is covered, or whose motion is unknown, coasts at its last velocity until the flow
+    under it looks like its own again.
+    """
+
+    def __init__(self, flow: Flow, positions: np.ndarray, frame: int = 0) -> None:
+        from . import chain_kernels as kernels
+
+        self._flow, self.frame = flow, frame
+        self.state = np.zeros((positions.size // 2, kernels.COLUMNS), np.float32)
+        self.state[:, :2] = positions.reshape(-1, 2)
+        kernels.begin(self.state, flow.vectors[frame], self._depth(frame))
+        self._read_frame(0.0, frame)
+
+    @property
+    def positions(self) -> np.ndarray:
+        return self.state[:, :2]
+
+    @property
+    def velocities(self) -> np.ndarray:
+        return self.state[:, 2:4]
+
+    @property
+    def visible(self) -> np.ndarray:
+        from .chain_kernels import HIDDEN_FOR
+
+        _, height, width, _ = self._flow.vectors.shape
+        x, y = self.positions.T
+        inside = (x >= -0.5) & (x < width - 0.5) & (y >= -0.5) & (y < height - 0.5)
+        return inside & (self.state[:, HIDDEN_FOR] == 0)
+
+    def advance(self) -> None:
+        """Go on to the next frame."""
+        from .chain_kernels import HIDDEN_FOR
+
+        self.frame += 1
+        if self.frame < len(self._flow.vectors):
+            self._read_frame(1.0, self.frame - 1)
+            return
+        # The last frame has no field that could show what covers what.
+        if self._flow.occluded is not None:
+            self.state[:, HIDDEN_FOR] += pick(self._flow.occluded[-1], self.positions)
+        self.state[:, :2] += self.velocities
+
+    def _read_frame(self, share: float, last: int) -> None:
+        from .chain_kernels import advance
+
+        vectors, valid = self._flow.vectors, self._flow.valid
+        advance(
+            self.state, np.float32(share), vectors[self.frame], self._depth(self.frame),
+            _NO_MASK if valid is None else valid[self.frame], vectors[last], self._depth(last),
+        )  # fmt: skip
+
+    def _depth(self, frame: int) -> np.ndarray:
+        return _NO_DEPTH if self._flow.depth is None else self._flow.depth[frame]
+
+
+def track_points(
+    flow: Flow, starts: np.ndarray, progress: Progress = no_progress
+) -> tuple[np.ndarray, np.ndarray]:
+    """(float32 [T, N, 2], visible bool [T, N]) for [N, 2] points of frame 0; pixel centres at half-integers."""
+    frames = flow.clip.frames
+    points = Points(flow, np.asarray(starts, np.float32) - 0.5)
+    tracks, visible = np.empty((frames, len(starts), 2), np.float32), np.empty((frames, len(starts)), bool)
+    for frame in range(frames):
+        if frame:
+            points.advance()
+        tracks[frame], visible[frame] = points.positions + 0.5, points.visible
+        progress(frame + 1, frames)
+    return tracks, visible
+
+
+def origins(field: np.ndarray, share: float, depth: np.ndarray | None = None) -> np.ndarray:
+    """[H, W, 2]: the (column, row) that each pixel's surface left, `share` of the way through a field."""
+    from . import chain_kernels as kernels
+
+    if depth is None:
+        # What moves unlike most of the picture is usually in front of it.
+        own = field - np.tile(np.median(field[::8, ::8], axis=(0, 1)), (field.shape[1], 1))
+        priority = np.abs(own[..., 0]) + np.abs(own[..., 1])
+    else:
+        priority = 1 / np.maximum(depth, np.float32(1e-12))
+    return kernels.origins(field, np.float32(share), priority)

@@ -1,0 +1,201 @@
+"""Changing a flow's size, length and rate. Vectors stay in pixels per frame of the result."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from ..clip import Clip
+from ..errors import DynaVidError
+from ..parallel import for_each_frame
+from ..progress import Progress, no_progress
+from ..video import cover_box, scale
+from .chain import Points, origins, pick, pixel_grid
+from .field import Flow
+
+Box = tuple[int, int, int, int]
+"""(left, top, width, height) in pixels."""
+
+# Rates such as 30000/1001 are stored rounded, so times this close to a frame are that frame.
+_SAME_FRAME = 1e-3
+
+
+def scale_field(field: np.ndarray, width: int, height: int) -> np.ndarray:
+    """Stretch one [H, W, 2] field, and its vectors with it."""
+    if field.shape[:2] == (height, width):
+        return field
+    factors = np.array([width / field.shape[1], height / field.shape[0]], np.float32)
+    return scale(field, width, height) * np.tile(factors, (width, 1))
+
+
+def stacked(
+    make: Callable[[int], np.ndarray], shape: tuple[int, ...], dtype: type, progress: Progress = no_progress
+) -> np.ndarray:
+    """An array whose slice t is make(t), filled on all cores."""
+    result: np.ndarray = np.empty(shape, dtype)
+    for_each_frame(lambda t: np.copyto(result[t], make(t)), shape[0], progress)
+    return result
+
+
+def resize(
+    flow: Flow, width: int, height: int, box: Box | None = None, progress: Progress = no_progress
+) -> Flow:
+    """Stretch the flow, or the part of it in `box`, to a size."""
+    clip = flow.clip
+    replace(clip, width=width, height=height)
+    whole = (0, 0, clip.width, clip.height)
+    left, top, box_width, box_height = box = box or whole
+    if (
+        min(
+            left,
+            top,
+            box_width - 1,
+            box_height - 1,
+            clip.width - left - box_width,
+            clip.height - top - box_height,
+        )
+        < 0
+    ):
+        raise DynaVidError(
+            f"A crop of {box_width}x{box_height} at ({left}, {top}) leaves the {clip.width}x{clip.height} "
+            "flow. Move it or make it smaller."
+        )
+    if box == whole == (0, 0, width, height):
+        return flow
+    window = np.s_[top : top + box_height, left : left + box_width]
+
+    def sampled(planes: np.ndarray | None) -> np.ndarray | None:
+        if planes is None:
+            return None
+        shape = (len(planes), height, width)
+        return stacked(
+            lambda t: scale(planes[t][window], width, height, nearest=True), shape, planes.dtype.type
+        )
+
+    valid = sampled(flow.valid)
+
+    def field(t: int) -> np.ndarray:
+        vectors = scale_field(flow.vectors[t][window], width, height)
+        if flow.valid is None or valid is None:
+            return vectors
+        # Unknown vectors are zeros, which must not slow their neighbours down.
+        known = scale(flow.valid[t][window].astype(np.float32), width, height)
+        return vectors * (valid[t] / np.maximum(known, 1e-6))[..., None]
+
+    vectors = stacked(field, (clip.frames - 1, height, width, 2), np.float32, progress)
+    return Flow(vectors, flow.fps, valid, sampled(flow.depth), sampled(flow.occluded))
+
+
+def crop(flow: Flow, box: Box, progress: Progress = no_progress) -> Flow:
+    return resize(flow, box[2], box[3], box, progress)
+
+
+def cover(flow: Flow, width: int, height: int, progress: Progress = no_progress) -> Flow:
+    """Scale to cover a size, and crop the centre, as `video.cover` does to frames."""
+    replace(flow.clip, width=width, height=height)
+    return resize(flow, width, height, cover_box(flow.clip.width, flow.clip.height, width, height), progress)
+
+
+def trim(flow: Flow, frames: int | None = None, start: int = 0) -> Flow:
+    """`frames` frames from frame `start`, or all the rest. The result shares the flow's memory."""
+    total = flow.clip.frames
+    frames = total - start if frames is None else frames
+    if start < 0 or frames < 2 or start + frames > total:
+        raise DynaVidError(
+            f"The motion has {total} frames, so it cannot give {frames} from frame {start}. "
+            f"Keep at least 2, and end by frame {total - 1}."
+        )
+    if frames == total:
+        return flow
+    fields, pictures = slice(start, start + frames - 1), slice(start, start + frames)
+    return Flow(
+        flow.vectors[fields],
+        flow.fps,
+        None if flow.valid is None else flow.valid[fields],
+        None if flow.depth is None else flow.depth[pictures],
+        None if flow.occluded is None else flow.occluded[fields],
+    )
+
+
+def frames_at(flow: Flow, fps: float, speed: float = 1.0) -> int:
+    """How many frames the flow fills at another rate."""
+    return math.floor((len(flow.vectors) + _SAME_FRAME) * fps / (flow.fps * speed)) + 1
+
+
+def retime(
+    flow: Flow, fps: float, frames: int | None = None, speed: float = 1.0, progress: Progress = no_progress
+) -> Flow:
+    """The same motion at another rate, played `speed` times as fast, for `frames` frames or all it has."""
+    if not (0 < speed < math.inf and 0 < fps < math.inf):
+        raise DynaVidError(f"Speed {speed:g} at {fps:g} fps is not possible. Use numbers above 0.")
+    available = frames_at(flow, fps, speed)
+    frames = max(available, 2) if frames is None else frames
+    if frames > available:
+        raise DynaVidError(
+            f"The motion has {flow.clip.frames} frames at {flow.fps:g} fps, which is {available} at {fps:g} "
+            f"fps, but {frames} are needed. Use a length of {available} or less, or a longer or slower motion."
+        )
+    replace(flow.clip, frames=frames, fps=fps)
+    return resample(flow, np.arange(frames) * (flow.fps * speed / fps), fps, progress)
+
+
+def resample(
+    flow: Flow, moments: Sequence[float] | np.ndarray, fps: float, progress: Progress = no_progress
+) -> Flow:
+    """A flow whose frames fall at these increasing, fractional frame numbers, made by chaining vectors."""
+    clip = replace(flow.clip, frames=len(moments), fps=fps)
+    whole = np.round(moments)
+    at = np.minimum(np.where(np.abs(moments - whole) <= _SAME_FRAME, whole, moments), len(flow.vectors))
+    if np.array_equal(at, int(at[0]) + np.arange(clip.frames)):
+        same = trim(flow, clip.frames, int(at[0]))
+        return same if fps == flow.fps else replace(same, fps=fps)
+
+    shape = (clip.frames - 1, clip.height, clip.width)
+    vectors = np.empty((*shape, 2), np.float32)
+    valid, occluded = (
+        None if mask is None else np.empty(shape, bool) for mask in (flow.valid, flow.occluded)
+    )
+    depth = None if flow.depth is None else np.empty((clip.frames, *shape[1:]), np.float32)
+    grid = pixel_grid(clip.width, clip.height)
+
+    def fill(index: int) -> None:
+        frame, share = int(at[index]), float(at[index] % 1)
+        own_depth = None if flow.depth is None else flow.depth[frame]
+        starts = origins(flow.vectors[frame], share, own_depth) if share else grid
+        if depth is not None and own_depth is not None:
+            depth[index] = pick(own_depth, starts) if share else own_depth
+        if index == len(vectors):
+            return
+        frame = min(frame, len(flow.vectors) - 1)
+        points, end = Points(flow, starts, frame), at[index + 1]
+        moved = -share * points.velocities
+        unknown, covered = np.zeros((2, len(moved)), bool)
+        while True:
+            moved += np.float32(min(end - points.frame, 1)) * points.velocities
+            if flow.valid is not None:
+                unknown |= ~pick(flow.valid[points.frame], points.positions)
+            if flow.occluded is not None:
+                covered |= pick(flow.occluded[points.frame], points.positions)
+            if points.frame + 1 >= end:
+                break
+            points.advance()
+        moved[unknown] = 0
+        vectors[index] = moved.reshape(grid.shape)
+        for target, values in ((valid, ~unknown), (occluded, covered)):
+            if target is not None:
+                target[index] = values.reshape(shape[1:])
+
+    for_each_frame(fill, clip.frames - (depth is None), progress)
+    return Flow(vectors, fps, valid, depth, occluded)
+
+
+def conform(flow: Flow, clip: Clip, progress: Progress = no_progress) -> Flow:
+    """The flow at a clip's rate, length and size. It is refused if it is too short."""
+    if clip.width * clip.height < flow.clip.width * flow.clip.height and clip.frames <= frames_at(
+        flow, clip.fps
+    ):
+        # Chaining costs by the pixel, so it runs at the smaller of the two sizes.
+        used = min(math.ceil((clip.frames - 1) * flow.fps / clip.fps) + 1, flow.clip.frames)
+        flow = cover(trim(flow, used), clip.width, clip.height, progress)
+    return cover(retime(flow, clip.fps, clip.frames, progress=progress), clip.width, clip.height, progress)

@@ -1,0 +1,243 @@
+"""Videos and pictures as upright RGB arrays with square pixels."""
+
+import math
+from collections.abc import Generator, Iterable, Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from fractions import Fraction
+from itertools import chain, islice
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from .atomic import atomic_path
+from .clip import Clip
+from .errors import DynaVidError
+from .parallel import for_each_frame
+
+VIDEO_SUFFIXES = (".mp4", ".mov", ".m4v", ".mkv", ".webm", ".avi", ".mpg", ".mpeg", ".mts", ".ts", ".gif")
+IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".webp", ".tif", ".tiff", ".bmp")
+_CODECS = {".mp4": "libx264", ".mov": "libx264", ".mkv": "libx264", ".webm": "libvpx-vp9"}
+WRITTEN_VIDEO_SUFFIXES = tuple(_CODECS)
+
+# FFmpeg goes by content, and its playlist formats open whatever files and URLs they name.
+_SELF_CONTAINED = {"format_whitelist": "mov,matroska,avi,mpeg,mpegts,gif,apng,mxf,flv,asf,ogg"}
+_BT709, _LIMITED_RANGE = 1, 1
+
+
+@dataclass(frozen=True)
+class VideoInfo:
+    """The size as shown, and the average rate. Only decoding gives a frame count that can be trusted."""
+
+    width: int
+    height: int
+    fps: float
+    codec: str
+    rotation: int
+    header_frames: int
+
+
+@contextmanager
+def _video_stream(path: Path) -> Iterator[Any]:
+    import av
+
+    try:
+        with path.open("rb") as file, av.open(file, options=_SELF_CONTAINED, metadata_errors="ignore") as box:
+            stream = box.streams.best("video")
+            if stream is None or stream.codec_context is None:
+                raise DynaVidError(f"{path.name} has no video track that can be decoded. Export it as H.264.")
+            Clip(max(stream.codec_context.width, 1), max(stream.codec_context.height, 1), 1)
+            yield stream
+    except av.FFmpegError as error:
+        raise DynaVidError(
+            f"{path.name} is damaged or is not a video ({error.strerror}). Export it again as H.264 MP4."
+        ) from None
+
+
+def _decoded(path: Path, stream: Any) -> Iterator[Any]:
+    empty = True
+    for packet in stream.container.demux(stream):
+        if packet.is_corrupt:
+            raise DynaVidError(f"{path.name} is cut short or damaged. Copy or export it again.")
+        for frame in packet.decode():
+            empty = False
+            yield frame
+    if empty:
+        raise DynaVidError(f"{path.name} holds no frames. Export it again.")
+
+
+def _info(stream: Any, first: Any) -> VideoInfo:
+    width, height = round(first.width * (stream.sample_aspect_ratio or 1)), first.height
+    rotation = round(first.rotation / 90) % 4 * 90
+    if rotation % 180:
+        width, height = height, width
+    clip = Clip(width, height, 1, float(stream.average_rate or stream.guessed_rate or 24))
+    return VideoInfo(width, height, clip.fps, stream.codec_context.name, rotation, stream.frames)
+
+
+def video_info(path: Path) -> VideoInfo:
+    with _video_stream(path) as stream:
+        return _info(stream, next(_decoded(path, stream)))
+
+
+def stream_video(
+    path: Path, *, start: float = 0.0, size: tuple[int, int] | None = None
+) -> Generator[tuple[float, np.ndarray], None, None]:
+    """Yield (seconds since the first frame, uint8 [H, W, 3]) from `start` seconds on.
+
+    `size` is a (width, height) to cover. Times increase strictly, even where the file's do not.
+    """
+    from av.video.reformatter import VideoReformatter
+
+    with _video_stream(path) as stream:
+        frames = _decoded(path, stream)
+        first = next(frames)
+        info = _info(stream, first)
+        width, height = (info.height, info.width) if info.rotation % 180 else (info.width, info.height)
+        reformatter, time = VideoReformatter(), -1 / info.fps
+        for frame in chain([first], frames):
+            stamped = -math.inf if frame.time is None else frame.time - (first.time or 0.0)
+            time = stamped if stamped > time else time + 1 / info.fps
+            if time >= start - 0.5 / info.fps:
+                stored = reformatter.reformat(frame, width, height, "rgb24").to_ndarray()
+                picture = np.ascontiguousarray(np.rot90(stored, info.rotation // 90))
+                yield time, picture if size is None else cover(picture, *size)
+
+
+def read_video(
+    path: Path, *, max_frames: int | None = None, start: float = 0.0, size: tuple[int, int] | None = None
+) -> tuple[np.ndarray, float]:
+    """(uint8 [T, H, W, 3], average fps): the frames as they are decoded, none dropped or repeated."""
+    info = video_info(path)
+    width, height = size or (info.width, info.height)
+    pixels, count = bytearray(), 0
+    with closing(stream_video(path, start=start, size=size)) as frames:
+        for count, (_, picture) in enumerate(islice(frames, max_frames), 1):
+            Clip(width, height, count)
+            pixels += np.ascontiguousarray(picture).data
+    if not count:
+        raise DynaVidError(f"{path.name} ends before {start:g} s. Start earlier.")
+    return np.frombuffer(pixels, np.uint8).reshape(count, height, width, 3), info.fps
+
+
+def write_video(
+    path: Path, frames: Iterable[np.ndarray], fps: float, *, crf: int = 17, preset: str = "veryfast"
+) -> None:
+    """Encode [H, W, 3] frames, uint8 or float in 0..1. An odd side gains one repeated row or column."""
+    import av
+    from av.video.reformatter import VideoReformatter
+
+    codec = _CODECS.get(path.suffix.lower())
+    if codec is None:
+        raise DynaVidError(f"{path.name} is not a video name. End it with one of {', '.join(_CODECS)}.")
+    pictures = map(to_uint8, frames)
+    first = next(pictures, None)
+    if first is None:
+        raise DynaVidError(f"There are no frames to write to {path.name}. Give at least one.")
+    clip = Clip(first.shape[1], first.shape[0], 1, fps)
+    padding = ((0, clip.height % 2), (0, clip.width % 2), (0, 0))
+    options = {"crf": str(crf), **({"preset": preset} if codec == "libx264" else {"cpu-used": "4"})}
+    with atomic_path(path) as partial, av.open(str(partial), "w") as box:
+        stream = box.add_stream(codec, rate=Fraction(fps).limit_denominator(1001), options=options)
+        stream.width, stream.height = clip.width + clip.width % 2, clip.height + clip.height % 2
+        stream.pix_fmt = "yuv420p"
+        # Players guess the matrix of an untagged file from its size, which would shift the hues.
+        context = stream.codec_context
+        context.colorspace = context.color_primaries = context.color_trc = _BT709
+        context.color_range, context.thread_type = _LIMITED_RANGE, "AUTO"
+        reformatter = VideoReformatter()
+        for picture in chain([first], pictures):
+            even = np.pad(picture, padding, "edge") if clip.width % 2 or clip.height % 2 else picture
+            rgb = av.VideoFrame.from_ndarray(even, "rgb24")
+            yuv = reformatter.reformat(rgb, format="yuv420p", dst_colorspace="ITU709", dst_color_range="MPEG")
+            box.mux(stream.encode(yuv))
+        box.mux(stream.encode())
+
+
+def read_levels(path: Path) -> np.ndarray:
+    """An upright picture at its own bit depth: [H, W] if it is grey, or else uint8 [H, W, 3]."""
+    from PIL import Image, ImageOps
+
+    with path.open("rb") as file:
+        try:
+            image = Image.open(file, formats=("PNG", "JPEG", "WEBP", "TIFF", "BMP"))
+            Clip(image.width, image.height, 1)
+            upright = ImageOps.exif_transpose(image) or image
+            grey = upright.mode in ("L", "F") or upright.mode.startswith("I")
+            return np.array(upright if grey else upright.convert("RGB"))
+        except DynaVidError:
+            raise
+        except Exception:  # Pillow's decoders raise a dozen types for a damaged file.
+            raise DynaVidError(f"{path.name} is damaged or is not a picture. Save it again as PNG.") from None
+
+
+def read_image(path: Path) -> np.ndarray:
+    """uint8 [H, W, 3]."""
+    levels = read_levels(path)
+    if levels.ndim == 3:
+        return levels
+    grey = to_uint8(levels / 65535 if levels.dtype.kind in "iu" and levels.itemsize > 1 else levels)
+    return np.repeat(grey[..., None], 3, axis=2)
+
+
+def encode_png(picture: np.ndarray) -> bytes:
+    import cv2
+
+    return cv2.imencode(".png", cv2.cvtColor(to_uint8(picture), cv2.COLOR_RGB2BGR))[1].tobytes()
+
+
+def write_image(path: Path, picture: np.ndarray) -> None:
+    """Save [H, W, 3], uint8 or float in 0..1, in the format that the suffix names."""
+    from PIL import Image
+
+    with atomic_path(path) as partial:
+        Image.fromarray(to_uint8(picture)).save(partial, quality=92)
+
+
+def to_uint8(picture: np.ndarray) -> np.ndarray:
+    """One picture, uint8 or float in 0..1, as contiguous uint8."""
+    import cv2
+
+    if picture.dtype == np.uint8:
+        return np.ascontiguousarray(picture)
+    return cv2.convertScaleAbs(np.maximum(picture, 0, dtype=np.float32), alpha=255).reshape(picture.shape)
+
+
+def cover_box(width: int, height: int, to_width: int, to_height: int) -> tuple[int, int, int, int]:
+    """(left, top, width, height) of the largest centred crop that has the other size's aspect ratio."""
+    kept_width = max(1, min(width, round(height * to_width / to_height)))
+    kept_height = max(1, min(height, round(width * to_height / to_width)))
+    return (width - kept_width) // 2, (height - kept_height) // 2, kept_width, kept_height
+
+
+def scale(picture: np.ndarray, width: int, height: int, *, nearest: bool = False) -> np.ndarray:
+    """Stretch [H, W] or [H, W, C] without aliasing. Masks, and depth with `nearest`, are not blended."""
+    import cv2
+
+    if picture.shape[:2] == (height, width):
+        return picture
+    if nearest or picture.dtype == np.bool_:
+        rows = ((np.arange(height) + 0.5) * picture.shape[0] / height).astype(int)
+        columns = ((np.arange(width) + 0.5) * picture.shape[1] / width).astype(int)
+        return picture.take(rows, axis=0).take(columns, axis=1)
+    method = cv2.INTER_AREA if width < picture.shape[1] and height < picture.shape[0] else cv2.INTER_LINEAR
+    scaled = cv2.resize(picture, (width, height), interpolation=method)
+    return scaled.reshape(height, width, *picture.shape[2:])
+
+
+def cover(frames: np.ndarray, width: int, height: int, *, nearest: bool = False) -> np.ndarray:
+    """Scale [T, H, W, C], or one [H, W, C] or [H, W], to cover a size, and crop its centre."""
+    if frames.ndim < 4:
+        left, top, kept_width, kept_height = cover_box(frames.shape[1], frames.shape[0], width, height)
+        return scale(
+            frames[top : top + kept_height, left : left + kept_width], width, height, nearest=nearest
+        )
+    if frames.shape[1:3] == (height, width):
+        return frames
+    Clip(width, height, len(frames))
+    covered = np.empty((len(frames), height, width, frames.shape[3]), frames.dtype)
+    for_each_frame(
+        lambda t: np.copyto(covered[t], cover(frames[t], width, height, nearest=nearest)), len(frames)
+    )
+    return covered
