@@ -1,0 +1,165 @@
+"""A training run's settings, as validated YAML or as a Python object."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import yaml
+from pydantic import (
+    Field,
+    NonNegativeFloat,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    ValidationError,
+    model_validator,
+)
+
+from dynavid_core.clip import Clip, parse_size
+from dynavid_core.errors import DynaVidError
+from dynavid_core.model.spec import Header, Strict
+
+Share = Annotated[float, Field(ge=0, le=1)]
+Beta = Annotated[float, Field(ge=0, lt=1)]
+
+
+class DatasetConfig(Strict):
+    cache: Path
+    weight: PositiveFloat = 1.0
+    """This dataset's part of every batch. Equal weights alternate, whatever the datasets' lengths."""
+
+
+class OptimizerConfig(Strict):
+    name: Literal["adamw", "muon"] = "adamw"
+    """Muon takes the blocks' matrices, and leaves the rest to AdamW."""
+    learning_rate: PositiveFloat = 1e-5
+    betas: tuple[Beta, Beta] = (0.9, 0.999)
+    weight_decay: NonNegativeFloat = 1e-4
+    clip_norm: PositiveFloat = 1.0
+    warmup_steps: NonNegativeInt = 500
+    warmup: Literal["linear", "log"] = "linear"
+    schedule: Literal["constant", "cosine", "linear"] = "constant"
+    decay_share: PositiveFloat = 1.0
+    """The last share of the steps over which the rate falls to zero. Above 1, the run ends part-way down."""
+
+
+class LoraConfig(Strict):
+    rank: PositiveInt = 32
+    alpha: PositiveFloat = 32.0
+
+
+class SamplesConfig(Strict):
+    every: NonNegativeInt = 0
+    count: PositiveInt = 2
+    steps: PositiveInt = 30
+
+
+class TrainConfig(Strict):
+    model: Header
+    """The header of the checkpoint to be made. Its `kind` chooses the task."""
+    output: Path
+    datasets: tuple[DatasetConfig, ...] = Field(min_length=1)
+    base: Literal["stock", "scratch"] | Path = Field("stock", union_mode="left_to_right")
+    """The transformer to train or to build on: `model.base_model`'s, a new one, a checkpoint or a run."""
+    branch_start: Literal["copy", "random"] | Path = Field("copy", union_mode="left_to_right")
+    """The base's blocks with zero outputs, the paper's random start, or a trained branch or its run."""
+    train_camera_encoder: bool = True
+    normalise_poses: bool = True
+    """Scale each clip's poses as sampling does. False keeps their recorded unit, as the paper does."""
+    lora: LoraConfig = LoraConfig()
+
+    steps: PositiveInt = 5000
+    batch_size: PositiveInt = 16
+    """Clips per optimiser step, over all processes."""
+    micro_batch: PositiveInt = 1
+    """Clips per forward pass."""
+    seed: NonNegativeInt = 42
+    sizes: dict[str, PositiveFloat] = Field(default_factory=dict)
+    """WIDTHxHEIGHT to its weight among the steps. Empty: the model's size, and its half if `half_size`."""
+    noise_levels: Literal["uniform", "logit_normal"] = "uniform"
+    text_dropout: Share = 0.0
+    first_frame_share: Share = 0.0
+    control_noise: NonNegativeFloat = 0.0
+    optimizer: OptimizerConfig = OptimizerConfig()
+
+    precision: Literal["bf16", "float32"] = "bf16"
+    gradient_checkpointing: bool = False
+    compile: bool = False
+    save_every: NonNegativeInt = 500
+    """0 saves only at the end."""
+    keep_checkpoints: PositiveInt = 2
+    log_every: PositiveInt = 10
+    tensorboard: bool = True
+    samples: SamplesConfig = SamplesConfig()
+    max_bad_clips: NonNegativeInt = 10
+
+    @property
+    def clips(self) -> dict[Clip, float]:
+        """The shapes to train on, and their weights."""
+        model = self.model
+        if self.sizes:
+            return {model.clip(*parse_size(size)): weight for size, weight in self.sizes.items()}
+        return dict.fromkeys(self._promised_clips, 1.0)
+
+    @property
+    def _promised_clips(self) -> list[Clip]:
+        model = self.model
+        halves = [model.clip(model.width // 2, model.height // 2)] if model.half_size else []
+        return [model.clip(), *halves]
+
+    @model_validator(mode="after")
+    def _check(self) -> "TrainConfig":
+        model, given = self.model, self.model_fields_set
+        if self.batch_size % self.micro_batch:
+            raise ValueError(
+                f"batch_size {self.batch_size} must be a multiple of micro_batch {self.micro_batch}"
+            )
+        if model.transformer.width % (2 * model.transformer.heads):
+            raise ValueError("model.transformer.width must be an even multiple of its heads")
+        for clip in self._promised_clips:
+            if clip not in self.clips:
+                raise ValueError(f"sizes must include {clip.width}x{clip.height}, which the model promises")
+        if self.base == "scratch" and model.kind not in ("motion", "video"):
+            raise ValueError(f"a {model.name} needs a trained base, so base cannot be scratch")
+        if self.base == "stock" and model.kind == "camera_branch":
+            raise ValueError("a camera branch steers a motion model, so base must name one")
+        unused = {
+            "lora": model.kind != "motion_lora",
+            "branch_start": model.branch is None,
+            "control_noise": model.branch is None,
+            "first_frame_share": model.kind not in ("video", "flow_branch"),
+        }
+        for key, is_unused in unused.items():
+            if is_unused and key in given and getattr(self, key) != type(self).model_fields[key].default:
+                raise ValueError(f"{key} has no use in training a {model.name}")
+        return self
+
+
+class _UniqueKeys(yaml.SafeLoader):
+    """PyYAML lets a repeated key silently replace the first."""
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
+        keys = [key.value for key, _ in node.value]
+        for key in keys:
+            if keys.count(key) > 1:
+                raise yaml.YAMLError(f"{key} is set twice")
+        return super().construct_mapping(node, deep)
+
+
+def read_config(path: Path) -> TrainConfig:
+    try:
+        return TrainConfig.model_validate(yaml.load(path.read_text(encoding="utf-8-sig"), _UniqueKeys))
+    except (yaml.YAMLError, UnicodeDecodeError, RecursionError) as error:
+        raise DynaVidError(f"{path.name} is not UTF-8 YAML ({error}). Correct it.") from None
+    except ValidationError as error:
+        raise DynaVidError(f"{path.name}: {describe_faults(error)}. Correct the config.") from None
+
+
+def describe_faults(error: ValidationError) -> str:
+    faults = []
+    for fault in error.errors()[:3]:
+        key = ".".join(map(str, fault["loc"]))
+        if fault["type"] == "extra_forbidden":
+            faults.append(f"{key} is not a known key")
+        else:
+            faults.append(f"{key}: {fault['msg'].removeprefix('Value error, ')}".lstrip(": ").rstrip("."))
+    return "; ".join(faults)
