@@ -8,9 +8,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from .geometry import Color, Mesh, loft, merge
-from .skeleton import Humanoid, Pose, Skeleton, affine
+from .skeleton import Humanoid, Pose, Skeleton, affine, nearest_rotations
 from .world import Shape
 
 # Rows of (position, half width, half depth). Sizes are metres on a body whose hip is 0.82 m above its
@@ -62,7 +63,12 @@ def human_body(skeleton: Skeleton, human: Humanoid, pose: Pose, look: Look) -> S
     girth = look.girth * weight
 
     def tube(
-        points: Sequence, joints: Sequence[int], rows: np.ndarray, size: float, color: Color, wide: np.ndarray
+        points: ArrayLike,
+        joints: Sequence[int],
+        rows: np.ndarray,
+        size: float,
+        color: Color,
+        wide: np.ndarray,
     ) -> Part:
         profile = rows * [1, size * unit, size * unit]
         return limb(np.array(points), joints, profile, wide, color, look.sides, len(rest), BEND_REACH * unit)
@@ -70,14 +76,17 @@ def human_body(skeleton: Skeleton, human: Humanoid, pose: Pose, look: Look) -> S
     # The torso runs from between the hips to between the shoulders, wherever a rig puts its root and neck.
     base, collar, head = hips.mean(0), shoulders.mean(0) + 0.03 * unit * up, human.spine[-1]
     rise = (rest[list(human.spine)] - base) @ up / ((collar - base) @ up)
-    back = [joint for joint, at in zip(human.spine[1:-1], rise[1:], strict=False) if 0.1 < at < 0.85]
+    back = {0.0: human.spine[0]}
+    for joint, at in zip(human.spine[1:-1], rise[1:], strict=False):
+        if max(back) + 0.08 < at < 0.85:
+            back[at] = joint
+    spine_points = base + np.outer([*back, 1], collar - base)
     torso = np.array(TORSO) * np.array([[1, size, size] for size in (waist, waist, waist, chest, 1)])
-    spine_points = np.array([base, *rest[back], collar])
-    lengths = np.cumsum([0, *np.linalg.norm(np.diff(spine_points, axis=0), axis=1)])
-    torso[:, 0] = np.interp(np.array(TORSO)[:, 0] * lengths[-1], lengths, np.arange(len(lengths)))
+    torso[:, 0] = np.interp(torso[:, 0], [*back, 1], np.arange(len(back) + 1))
+    torso[-1, 1] = max(torso[-1, 1], 0.46 * np.linalg.norm(shoulders[0] - shoulders[1]) / unit / girth**0.6)
     chin = collar + up * (0.135 * unit * girth**0.35) + forward * 0.02 * unit
     skull = head_size**0.4 * look.girth**0.7
-    trunk = tube(spine_points, [human.spine[0], *back], torso, girth**0.6, look.torso, left)
+    trunk = tube(spine_points, list(back.values()), torso, girth**0.6, look.torso, left)
     belted = (trunk.mesh.vertices[trunk.mesh.triangles[:, 0]] - base) @ up < 0.085 * unit
     parts = [
         replace(trunk, mesh=replace(trunk.mesh, colors=np.where(belted[:, None], look.legs, look.torso))),
@@ -92,12 +101,26 @@ def human_body(skeleton: Skeleton, human: Humanoid, pose: Pose, look: Look) -> S
     for hip, knee, ankle, toe in human.legs:
         size = (girth * leg_size) ** 0.85
         parts.append(tube(rest[[hip, knee, ankle]], [hip, knee], np.array(LEG), size, look.legs, left))
-        ahead = _unit(rest[toe] - rest[ankle])
+        ahead = _unit(rest[toe] - rest[ankle] + 0.01 * unit * forward * (toe == ankle))
         heel = rest[ankle] + 0.035 * unit * _unit(rest[ankle] - rest[knee]) - 0.02 * unit * ahead
         parts.append(
             tube([heel, rest[ankle] + 0.17 * unit * ahead], [ankle], np.array(FOOT), size, look.legs, left)
         )
     return skinned(skeleton, parts, pose)
+
+
+def bone_body(skeleton: Skeleton, pose: Pose, look: Look, size: float) -> Shape:
+    """A rounded rod on every bone, for a skeleton that is not a human's. `size` is its height or length."""
+    rest, radius = skeleton.rest, 0.03 * size * look.girth
+    rods = []
+    for joint, parent in enumerate(skeleton.parents):
+        if parent >= 0 and (length := np.linalg.norm(skeleton.offsets[joint])) > 1e-3 * size:
+            wide = np.eye(3)[np.argmin(abs(skeleton.offsets[joint]))]
+            profile = np.array([[0, 1, 1], [1, 0.7, 0.7]]) * [1, *[min(radius, length / 2)] * 2]
+            rods.append(
+                limb(rest[[parent, joint]], [parent], profile, wide, look.torso, look.sides, len(rest), size)
+            )
+    return skinned(skeleton, rods, pose)
 
 
 def leg_length(skeleton: Skeleton, human: Humanoid) -> float:
@@ -159,8 +182,7 @@ def skinned(skeleton: Skeleton, parts: Sequence[Part], pose: Pose) -> Shape:
     def motion(times: np.ndarray) -> np.ndarray:
         world = pose(times)
         # The rotation halfway between two is the orthogonal factor of their sum.
-        u, _, vt = np.linalg.svd(world[:, pivots, :3, :3] + world[:, partners, :3, :3])
-        turns = u @ vt
+        turns = nearest_rotations(world[:, pivots, :3, :3] + world[:, partners, :3, :3])
         matrices = affine(turns, world[..., :3, 3][:, pivots] - (turns @ rest[pivots, :, None])[..., 0])
         return skin(mesh.vertices[None], joints.reshape(-1, 2), weights, matrices)
 

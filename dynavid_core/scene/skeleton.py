@@ -2,8 +2,12 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
+
+if TYPE_CHECKING:
+    from scipy.spatial.transform import Rotation
 
 Pose = Callable[[np.ndarray], np.ndarray]
 """From times [N] in seconds to every joint's world matrix [N, J, 4, 4]."""
@@ -62,3 +66,14 @@ def to_world(parents: Sequence[int], local: np.ndarray) -> np.ndarray:
         if parent >= 0:
             local[:, joint] = local[:, parent] @ local[:, joint]
     return local
+
+
+def nearest_rotations(linear: np.ndarray) -> np.ndarray:
+    """[..., 3, 3] without their scale and shear."""
+    u, _, vt = np.linalg.svd(linear)
+    return u @ vt
+
+
+def blend_rotations(start: "Rotation", end: "Rotation", shares: np.ndarray) -> "Rotation":
+    """Along the shorter arc, by shares [N, 1]. Blending angles instead would spin a limb at every wrap."""
+    return start * type(start).from_rotvec((start.inv() * end).as_rotvec() * shares)

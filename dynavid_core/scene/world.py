@@ -62,6 +62,6 @@ class Scene:
 
     shapes: tuple[Shape, ...]
     ground: Ground | None = None
-    sky: Sky = Sky()  # noqa: RUF009
+    sky: Sky = Sky()
     duration: float | None = None
     camera: Callable[[np.ndarray], CameraPath] | None = None
