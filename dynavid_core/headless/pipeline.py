@@ -161,7 +161,7 @@ class Pipeline:
         return self._codecs[stage.base_model]
 
     def _encode_prompt(self, stage: Stage, prompt: str) -> list[torch.Tensor]:
-        """The prompt's embedding and the negative's. UMT5 is 11 GB, so it never shares memory with a stage."""
+        """The prompt's embedding and the negative's. UMT5 is 11 GB, so no stage stays loaded."""
         key = (stage.base_model, prompt)
         if key not in self._texts:
             self._loaded.clear()

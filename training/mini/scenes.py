@@ -1,0 +1,159 @@
+"""Mini's world: one chunky figure on a checkered plain ringed by hills, filmed from a fixed start.
+
+Everything here is chosen to be learnt by a few million parameters in minutes.
+"""
+
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+
+from dynavid_core.camera.moves import parse_move
+from dynavid_core.camera.path import CameraPath
+from dynavid_core.clip import Clip
+from dynavid_core.mini.text import VOCABULARY
+from dynavid_core.scene.actions import ACTIONS
+from dynavid_core.scene.body import Look
+from dynavid_core.scene.geometry import Color, placement
+from dynavid_core.scene.performer import performer
+from dynavid_core.scene.world import Ground, Scene, Shape, Sky
+
+CLIP = Clip(256, 192, 17, 12.0)
+SUBJECT_DISTANCE = 4.0
+# Level, at chest height, looking along -z at the origin.
+FIRST_POSE = np.array([[1, 0, 0, 0], [0, -1, 0, 1.15], [0, 0, -1, SUBJECT_DISTANCE], [0, 0, 0, 1]])
+
+COLOURS: dict[str, Color] = {
+    "red": (1.0, 0.12, 0.1),
+    "yellow": (1.0, 0.85, 0.05),
+    "blue": (0.1, 0.35, 1.0),
+    "purple": (0.8, 0.15, 0.95),
+}
+_HILLS, _HILL_HEIGHT_DEG, _CELL = 16, 19.0, 2.0
+SETTINGS: dict[str, tuple[Ground, Sky]] = {
+    name: (Ground(_CELL, ground), Sky(*sky, _HILLS, hills, _HILL_HEIGHT_DEG))
+    for name, ground, sky, hills in (
+        (
+            "meadow",
+            ((0.3, 0.58, 0.28), (0.5, 0.76, 0.4)),
+            ((0.88, 0.95, 1.0), (0.62, 0.82, 0.98)),
+            ((0.3, 0.52, 0.45), (0.5, 0.7, 0.6)),
+        ),
+        (
+            "desert",
+            ((0.7, 0.56, 0.42), (0.9, 0.79, 0.64)),
+            ((1.0, 0.94, 0.85), (0.8, 0.88, 0.95)),
+            ((0.55, 0.42, 0.38), (0.75, 0.6, 0.52)),
+        ),
+        (
+            "night",
+            ((0.08, 0.1, 0.13), (0.26, 0.29, 0.33)),
+            ((0.36, 0.42, 0.5), (0.16, 0.2, 0.3)),
+            ((0.03, 0.04, 0.07), (0.14, 0.17, 0.21)),
+        ),
+    )
+}
+# What each prompted action shows: the engine's action, its heading in degrees, and cycles per clip.
+SIGNATURES = {
+    "run": ("run", 90, 1.5),
+    "flip": ("backflip", 90, 1.0),
+    "cartwheel": ("cartwheel", 0, 1.0),
+    "spin": ("spin", 0, 1.0),
+}
+# Each move's share of the draws, and the range of its amount.
+MOVES = {
+    "orbit": (0.32, -180, 180),
+    "pan": (0.17, -45, 45),
+    "dolly": (0.17, -2.2, 1.9),
+    "truck": (0.13, -2, 2),
+    "tilt": (0.06, -22, 22),
+    "crane": (0.05, -0.7, 1.7),
+    "roll": (0.05, -65, 65),
+    "zoom": (0.05, 0.6, 1.8),
+}
+_WORD_DROPOUT = 0.1
+
+
+@dataclass(frozen=True)
+class Shot:
+    """`camera` is in the scene's world. `words` holds the topics that the caption names."""
+
+    scene: Scene
+    camera: CameraPath
+    words: dict[str, str]
+
+    @property
+    def caption(self) -> str:
+        return " ".join(self.words.values())
+
+
+def stage_shot(figure: Shape, setting: str, move: CameraPath, words: dict[str, str]) -> Shot:
+    camera = move.resampled(CLIP.frames, CLIP.fps).scaled_to(SUBJECT_DISTANCE).starting_at(FIRST_POSE)
+    return Shot(Scene((figure,), *SETTINGS[setting]), camera, words)
+
+
+def random_shot(seed: int, improvised: bool = False) -> Shot:
+    """A prompted action under a random camera.
+
+    An improvised shot takes any action, build, place and timing instead, and does not name the action:
+    stage 2 can then learn the figure only from the flow.
+    """
+    random = np.random.default_rng([seed, improvised])
+    words = {topic: str(random.choice(list(choices))) for topic, choices in VOCABULARY.items()}
+    colour = words["colour"]
+    figure = _improvised_figure(random, colour) if improvised else signature_figure(words["action"], colour)
+    named = {
+        topic: word
+        for topic, word in words.items()
+        if random.random() > _WORD_DROPOUT and not (improvised and topic == "action")
+    }
+    return stage_shot(figure, words["setting"], parse_move(random_move(random), CLIP.frames, CLIP.fps), named)
+
+
+@cache
+def signature_figure(action: str, colour: str) -> Shape:
+    name, heading_deg, cycles = SIGNATURES[action]
+    speed = cycles * ACTIONS[name].duration / CLIP.times[-1]
+    return _centred(performer(name, look(colour), in_place=name == "run", speed=speed), heading_deg)
+
+
+def look(colour: str, girth: float = 2.3) -> Look:
+    """Shades of one hue, so that a blurred limb is still the right colour."""
+    r, g, b = main = COLOURS[colour]
+    pale, dark = (0.45 + 0.55 * r, 0.45 + 0.55 * g, 0.45 + 0.55 * b), (0.75 * r, 0.75 * g, 0.75 * b)
+    return Look(girth, sides=8, head=pale, torso=main, arms=main, legs=dark)
+
+
+def random_move(random: np.random.Generator) -> str:
+    count = random.choice(4, p=[0.14, 0.56, 0.2, 0.1])
+    names = random.choice(list(MOVES), count, replace=False, p=[share for share, _, _ in MOVES.values()])
+    terms = []
+    for name in names:
+        _, low, high = MOVES[name]
+        rest = float(name == "zoom")
+        # Gentler moves are asked for more often, and layered ones must keep the figure in view.
+        gain = random.choice([0.5, 1.0]) if count == 1 else 0.5
+        terms.append(f"{name}:{rest + (random.uniform(low, high) - rest) * gain:.3f}")
+    if random.random() < 0.12:
+        terms.append(f"shake:{random.uniform(0.3, 1.5):.2f} seed:{random.integers(10_000)}")
+    if random.random() < 0.2:
+        terms.append(f"ease:{random.choice(['smooth', 'in', 'out'])}")
+    if random.random() < 0.2:
+        terms.append(f"lens:{random.uniform(23, 42):.1f}")
+    return " ".join(["hold", *terms])
+
+
+def _improvised_figure(random: np.random.Generator, colour: str) -> Shape:
+    name = str(random.choice(sorted(ACTIONS)))
+    speed = random.uniform(0.3, 1.3) if random.random() < 0.92 else 1e-3
+    build = look(colour, random.uniform(1.3, 2.5))
+    figure = performer(name, build, in_place=random.random() < 0.6, speed=speed, phase=random.random())
+    place = (random.normal(0, 0.4), 0, random.normal(-0.1, 0.35))
+    return _centred(figure, random.uniform(0, 360)).placed(placement(place))
+
+
+def _centred(figure: Shape, heading_deg: float) -> Shape:
+    """Turned to the heading, with the middle of its journey over the origin."""
+    turned = figure.placed(placement(heading_deg=heading_deg))
+    middle = turned.vertices_at(CLIP.times[[0, -1]]).mean(axis=(0, 1))
+    return turned.placed(placement(-middle * [1, 0, 1]))
