@@ -43,7 +43,7 @@ class FlowToRGB(io.ComfyNode):
             node_id="FlowToRGB",
             display_name="Flow to RGB",
             category=FLOW_CATEGORY,
-            description="Draws flow as colour, one picture per field: hue is direction, and strength is speed.",
+            description="Draws each flow field as a picture: hue is direction, and strength is speed.",
             search_aliases=["preview flow", "visualize optical flow"],
             inputs=[
                 FlowIO.Input("flow"),

@@ -62,7 +62,7 @@ def _decode(motion: LatentMotion) -> Flow:
         return flow
     from dynavid_core.flow.edit import conform
 
-    return conform(flow, motion.clip)
+    return conform(flow, motion.clip, node_progress())
 
 
 def _weight(flow: Flow) -> torch.Tensor:

@@ -8,8 +8,6 @@ CameraIO = io.Custom("DYNAVID_CAMERA")
 """A bare `CameraPath`."""
 BranchIO = io.Custom("DYNAVID_BRANCH")
 """A `host.branch.LoadedBranch`."""
-SettingsIO = io.Custom("DYNAVID_SETTINGS")
-"""A checkpoint's `Header`, for a MODEL whose loader does not keep it."""
 
 GENERATE_CATEGORY = "DynaVid"
 LOADER_CATEGORY = "DynaVid/loaders"

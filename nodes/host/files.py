@@ -16,6 +16,8 @@ from comfy_api.latest import io, ui
 from dynavid_core.errors import DynaVidError
 
 NO_FILE = "none"
+# For a name that arrives by a link, and so is not known in advance. NaN makes the node run every time.
+UNKNOWN_FINGERPRINT = float("nan")
 
 _FINGERPRINT_BYTES = 2**18
 
@@ -51,10 +53,10 @@ def fingerprint(name: str | None, companions: Callable[[Path], Iterable[Path]] =
     """For `fingerprint_inputs`: changes when the file, a folder's files or the file's companions do."""
     if name == NO_FILE:
         return name
-    if name is None:
-        # The name arrives by a link, so it is not known yet. NaN makes the node run every time.
-        return float("nan")
-    path = input_path(name)
+    return UNKNOWN_FINGERPRINT if name is None else fingerprint_path(input_path(name), companions)
+
+
+def fingerprint_path(path: Path, companions: Callable[[Path], Iterable[Path]] = lambda _: ()) -> str:
     digest = hashlib.sha256()
     for file in sorted(path.rglob("*") if path.is_dir() else {path, *companions(path)}):
         if file.is_file():
@@ -83,11 +85,20 @@ def saved_result(path: Path) -> ui.SavedResult:
     return ui.SavedResult(path.name, "/".join(folder.parts), kind)
 
 
+def safetensors_in(folder: str) -> list[str]:
+    """The choices for `model_path`. Other formats are pickles, which are never opened."""
+    return [name for name in folder_paths.get_filename_list(folder) if is_safetensors(name)]
+
+
+def is_safetensors(name: str) -> bool:
+    return name.lower().endswith((".safetensors", ".sft"))
+
+
 def model_path(folder: str, name: str) -> Path:
     """A file in one of ComfyUI's model folders, such as "model_patches"."""
     path = folder_paths.get_full_path(folder, name)
-    if path is None:
-        raise DynaVidError(f"{name!r} is not in models/{folder}. Put it there, or choose another file.")
+    if path is None or not is_safetensors(name):
+        raise DynaVidError(f"{name!r} is not a safetensors file in models/{folder}. Choose one that is.")
     return Path(path)
 
 

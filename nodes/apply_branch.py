@@ -1,0 +1,105 @@
+"""A branch on a MODEL, for graphs that use a sampler of their own."""
+
+from typing import Any
+
+from comfy_api.latest import io
+
+from dynavid_core.camera.path import CameraPath
+from dynavid_core.errors import DynaVidError
+from dynavid_core.model.signals import fit_camera
+
+from .host.branch import LoadedBranch
+from .host.control import Control, attach_control
+from .host.model import with_shift
+from .host.preview import preview
+from .host.sampling import empty_latent
+from .host.vae import check_vae
+from .motion import MotionWire
+from .signals import check_branch, clip_for_flow, describe_flow, flow_signal, size_inputs, strength_input
+from .sockets import GENERATE_CATEGORY, BranchIO, CameraIO, FlowIO
+
+
+class ApplyBranch(io.ComfyNode):
+    @classmethod
+    def define_schema(cls) -> io.Schema:
+        return io.Schema(
+            node_id="DynaVidApplyBranch",
+            display_name="Apply DynaVid Branch",
+            category=GENERATE_CATEGORY,
+            description="Makes a model follow a flow or a camera in any stock sampler.",
+            inputs=[
+                io.Model.Input("model"),
+                BranchIO.Input("branch"),
+                io.Vae.Input("vae"),
+                FlowIO.Input("flow", optional=True, tooltip="For a flow branch."),
+                CameraIO.Input("camera", optional=True, tooltip="For a camera branch."),
+                *size_inputs("the flow or the checkpoint"),
+                strength_input("strength"),
+                io.Float.Input("start_percent", default=0.0, min=0.0, max=1.0, step=0.01),
+                io.Float.Input("end_percent", default=1.0, min=0.0, max=1.0, step=0.01),
+                io.Boolean.Input(
+                    "use_cutoff",
+                    default=True,
+                    tooltip="Also stop at the checkpoint's own cut-off, as the stage nodes do.",
+                ),
+            ],
+            outputs=[
+                io.Model.Output("model"),
+                io.Latent.Output("latent", tooltip="Empty, and of the control's size."),
+                io.Int.Output("width"),
+                io.Int.Output("height"),
+                io.Int.Output("frames"),
+                io.Float.Output("fps"),
+            ],
+            has_intermediate_output=True,
+        )
+
+    @classmethod
+    def execute(
+        cls,
+        model: Any,
+        branch: LoadedBranch,
+        vae: Any,
+        width: int,
+        height: int,
+        frames: int,
+        strength: float,
+        start_percent: float,
+        end_percent: float,
+        use_cutoff: bool,
+        flow: MotionWire | None = None,
+        camera: CameraPath | None = None,
+    ) -> io.NodeOutput:
+        header = branch.header
+        if (flow is None) == (camera is None):
+            raise DynaVidError(
+                "Connect one control: a flow for a flow branch, or a camera for a camera branch."
+            )
+        check_branch(model, branch, "camera_branch" if flow is None else "flow_branch")
+        check_vae(vae, header)
+        model = with_shift(model, header.shift)
+        cutoff = header.control_cutoff if use_cutoff else 0.0
+        if (
+            start_percent >= end_percent
+            or model.get_model_object("model_sampling").percent_to_sigma(start_percent) < cutoff
+        ):
+            raise DynaVidError(
+                f"The branch would never run: start_percent {start_percent:g} is past "
+                "end_percent or the checkpoint's cut-off. Start earlier, or end later."
+            )
+        size = width, height, frames
+        clip = header.clip(*size) if flow is None else clip_for_flow(flow, header, *size)
+        if strength:
+            if flow is not None:
+                signal = flow_signal(model, vae, flow, header, clip)
+            elif camera is not None:
+                signal = branch.encode_camera(fit_camera(camera, header, clip), clip)
+            model = attach_control(
+                model, Control(branch, signal, strength, cutoff, start_percent, end_percent)
+            )
+        shown = preview(text=f"{clip}.\n{'' if flow is None else describe_flow(flow, header, clip)}")
+        latent = {"samples": empty_latent(clip)}
+        return io.NodeOutput(model, latent, clip.width, clip.height, clip.frames, clip.fps, ui=shown)
+
+
+NODES = [ApplyBranch]

@@ -1,0 +1,85 @@
+"""What sampling skips, counted in the server. The random mini has 3 base blocks and 2 in its flow branch."""
+
+import math
+
+import numpy as np
+import torch
+
+from dynavid_core.flow.field import Flow
+from dynavid_core.model.schedule import SHORTCUTS, shifted
+
+STEPS = 10
+STEPS_BEFORE_CUTOFF = int((shifted(torch.linspace(1, 0, STEPS + 1), 5.0) >= 0.7).sum())
+
+
+def count(rig, build, model=None):
+    """`build` gets the watched model and VAE as inputs, and returns the last node."""
+    watch = rig.add("TestStartCounting", model=model or rig.video_model, vae=rig.vae)
+    return rig.run(rig.add("TestCounts", after=build(model=watch[0], vae=watch[1]))).values[0]
+
+
+def count_stage_2(rig, **inputs):
+    return count(
+        rig, lambda **own: rig.stage_2(rig.pan(3), steps=STEPS, sampler_name="euler", **own, **inputs)
+    )
+
+
+def test_the_branch_stops_at_its_cutoff_and_is_in_comfyuis_estimate(rig):
+    on, off = count_stage_2(rig), count_stage_2(rig, flow_strength=0.0)
+    assert on["base blocks"] == off["base blocks"] == 3 * 2 * STEPS
+    assert on["branch blocks"] == 2 * 2 * STEPS_BEFORE_CUTOFF < 2 * 2 * STEPS
+    assert (off["branch blocks"], off["encode"]) == (0, 0)
+    assert (on["managed models"], off["managed models"]) == (1, 0)
+    assert (
+        count_stage_2(rig, speed="fast")["memory estimate"] > on["memory estimate"] > off["memory estimate"]
+    )
+
+
+def test_fast_does_the_work_that_the_shortcuts_describe(rig):
+    fast, counts = SHORTCUTS["fast"], count_stage_2(rig, speed="fast")
+    guided = [fast.uses_cfg(step, STEPS) for step in range(STEPS)]
+    fresh = range(0, STEPS_BEFORE_CUTOFF, fast.branch_every)
+    assert counts["base blocks"] == 3 * (STEPS + sum(guided))
+    assert counts["branch blocks"] == 2 * sum(1 + (guided[step] and not fast.share_branch) for step in fresh)
+
+
+def test_start_and_end_choose_the_steps(rig):
+    def build(**own):
+        applied = rig.apply(flow=rig.pan(3), start_percent=0.2, end_percent=0.85, use_cutoff=False, **own)
+        return rig.ksampler(applied, applied[1], steps=STEPS, cfg=1.0)
+
+    assert count(rig, build)["branch blocks"] == 2 * len(range(2, 9))
+
+
+def test_the_camera_is_encoded_once_and_nothing_is_decoded(rig):
+    camera = {"camera": rig.truck(1.0), "camera_branch": rig.camera_branch}
+    counts = count(rig, lambda **own: rig.stage_1(**own, **camera), rig.motion_model)
+    assert (counts["camera frames"], counts["decode"]) == (9, 0)
+
+
+def test_an_unedited_flow_reaches_stage_2_as_its_latent(rig):
+    counts = count(rig, lambda model, vae: rig.stage_2(rig.stage_1(vae=vae), model=model, vae=vae))
+    assert (counts["encode"], counts["decode"]) == (0, 1)
+
+
+def test_a_flow_is_decoded_once_for_all_who_need_its_vectors(rig):
+    def build(model, vae):
+        flow = rig.stage_1(vae=vae)
+        shorter = rig.stage_2(flow, model=model, vae=vae, frames=5)
+        return rig.stage_2(flow, model=model, vae=vae, width=32, start_image=shorter)
+
+    assert count(rig, build)["decode"] == 1 + 2
+
+
+def test_half_size_motion_still_gives_the_size_asked_for(rig):
+    motion = rig.stage_1(width=128, speed="fast")
+    result = rig.run(motion, rig.stage_2(motion))
+    assert ("Sampled at 64x32" in result.text(motion)) == SHORTCUTS["fast"].half_size_motion
+    assert result.values[0].vectors.shape == (8, 64, 128, 2)
+    assert result.values[1].shape == (9, 64, 128, 3)
+
+
+def test_the_default_cache_knows_what_a_flow_weighs(rig):
+    flow = Flow(np.zeros((4, 50, 60, 2)), depth=np.ones((5, 50, 60)))
+    (weight,) = rig.run(rig.add("TestCacheWeight", value=rig.give(flow))).values
+    assert math.floor(weight) == flow.vectors.nbytes + flow.depth.nbytes

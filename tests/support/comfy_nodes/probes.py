@@ -1,0 +1,104 @@
+"""Test-only nodes that look inside sampling."""
+
+from collections import Counter
+
+import comfy.patcher_extension
+import torch
+from comfy.ldm.wan.model import WanAttentionBlock
+from comfy_api.torch_helpers import set_torch_compile_wrapper
+from comfy_extras.nodes_torch_compile import skip_torch_compile_dict
+
+
+class _Probe:
+    FUNCTION = "run"
+    CATEGORY = "tests"
+    INPUTS = ()
+
+    @classmethod
+    def INPUT_TYPES(cls):
+        return {"required": {name: ("*", {}) for name in cls.INPUTS}}
+
+
+class TestStartCounting(_Probe):
+    """Passes a model and a VAE through, and counts the work done until `TestCounts` runs."""
+
+    INPUTS = ("model", "vae")
+    RETURN_TYPES = ("MODEL", "VAE")
+    counts = Counter()  # noqa: RUF012
+    hook = None
+
+    @classmethod
+    def IS_CHANGED(cls, **_):
+        return float("nan")
+
+    def run(self, model, vae):
+        counts = TestStartCounting.counts = Counter()
+
+        def count_module(module, inputs):
+            if isinstance(module, WanAttentionBlock):
+                counts["branch blocks" if hasattr(module, "after_proj") else "base blocks"] += len(inputs[0])
+            elif type(module).__name__ == "CameraEncoder":
+                counts["camera frames"] += len(inputs[0])
+
+        def note_estimate(executor, patcher, shape, *args, **kwargs):
+            counts["memory estimate"] = patcher.model.memory_required(shape)
+            counts["managed models"] = len(patcher.get_nested_additional_models())
+            return executor(patcher, shape, *args, **kwargs)
+
+        class CountingVae:
+            def __getattr__(self, name):
+                counts[name] += name in ("encode", "decode")
+                return getattr(vae, name)
+
+        TestStartCounting.hook = torch.nn.modules.module.register_module_forward_pre_hook(count_module)
+        model = model.clone()
+        model.add_wrapper(comfy.patcher_extension.WrappersMP.PREPARE_SAMPLING, note_estimate)
+        return model, CountingVae()
+
+
+class TestCounts(_Probe):
+    INPUTS = ("after",)
+    RETURN_TYPES = ("*",)
+
+    def run(self, after):
+        TestStartCounting.hook.remove()
+        return (+TestStartCounting.counts,)
+
+
+class TestNormalise(_Probe):
+    INPUTS = ("model", "latent")
+    RETURN_TYPES = ("LATENT",)
+
+    def run(self, model, latent):
+        return ({"samples": model.model.process_latent_in(latent["samples"])},)
+
+
+class TestCompile(_Probe):
+    """TorchCompileModel with a backend that needs no compiler. Dynamo's tracing and guards are the same."""
+
+    INPUTS = ("model",)
+    RETURN_TYPES = ("MODEL",)
+
+    def run(self, model):
+        model = model.clone()
+        set_torch_compile_wrapper(model, "eager", options={"guard_filter_fn": skip_torch_compile_dict})
+        return (model,)
+
+
+class TestCacheWeight(_Probe):
+    """The bytes that ComfyUI's RAM-pressure cache believes it frees by dropping a value."""
+
+    INPUTS = ("value",)
+    RETURN_TYPES = ("*",)
+
+    def run(self, value):
+        from comfy_execution.caching import CacheKeySetID, RAMPressureCache
+        from execution import CacheEntry
+
+        cache = RAMPressureCache(CacheKeySetID)
+        cache.cache["key"] = CacheEntry(ui=None, outputs=[[value]])
+        cache.used_generation["key"], cache.timestamps["key"] = -1, 0
+        return (cache.ram_release(float("inf")),)
+
+
+NODE_CLASS_MAPPINGS = {probe.__name__: probe for probe in _Probe.__subclasses__()}
