@@ -1,0 +1,1 @@
+"""Measuring videos, flow and cameras."""
