@@ -194,7 +194,7 @@ def _without_junk_ends(skeleton: Skeleton) -> Skeleton:
 
 
 def _without_calibration_frame(bvh: Bvh) -> Bvh:
-    """Converted captures often open with one T-pose frame. Leaping from it would be the clip's largest flow."""
+    """Converted captures often open with one T-pose frame, and the leap from it is no motion."""
     positions = bvh.positions(slice(6))
     moves = np.linalg.norm(np.diff(positions, axis=0), axis=2).mean(axis=1)
     if len(moves) < 5 or moves[0] <= max(8 * moves[1:].max(), 0.05 * np.ptp(positions[0], axis=0).max()):

@@ -1,7 +1,7 @@
 """Triangle meshes and the primitives that scenes are assembled from. Y is up."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -36,7 +36,8 @@ class Mesh:
         object.__setattr__(self, "colors", frozen(colors, np.float32))
 
     def transformed(self, matrix: np.ndarray) -> "Mesh":
-        return replace(self, vertices=transform_points(matrix, self.vertices))
+        winding = -1 if np.linalg.det(matrix) < 0 else 1
+        return Mesh(transform_points(matrix, self.vertices), self.triangles[:, ::winding], self.colors)
 
 
 def transform_points(matrices: np.ndarray, points: np.ndarray) -> np.ndarray:

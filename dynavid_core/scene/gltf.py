@@ -106,6 +106,17 @@ def describe_gltf(path: Path) -> dict[str, Any]:
     }
 
 
+def companion_files(path: Path) -> list[Path]:
+    """The buffers that a .gltf keeps beside itself. Empty for any other file."""
+    from .gltf_document import buffer_file, open_gltf
+
+    if path.suffix.lower() != ".gltf":
+        return []
+    with open_gltf(path) as document:
+        uris = [buffer.uri for buffer in document.root.buffers if buffer.uri]
+        return [buffer_file(path, uri) for uri in uris if not uri.startswith("data:")]
+
+
 def _probe(shapes: list[Shape], start: float, time: float) -> dict[str, Any]:
     first, posed = np.concatenate([shape.vertices_at(np.array([start, time])) for shape in shapes], axis=1)
     return {

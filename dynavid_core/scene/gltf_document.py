@@ -123,6 +123,7 @@ def buffer_file(gltf: Path, uri: str) -> Path:
     # Checked as text first: on Windows, merely resolving a //host/share path contacts that host.
     if ":" in name or name.startswith("/") or not (folder / name).resolve().is_relative_to(folder):
         raise DynaVidError(
-            f"{gltf.name} points at {uri[:80]!r}, outside its own folder. Put the buffer beside it, or use a .glb."
+            f"{gltf.name} points at {uri[:80]!r}, outside its own folder. "
+            "Put the buffer beside it, or use a .glb."
         )
     return folder / name

@@ -10,7 +10,7 @@ from ..limits import check_limit
 from .body import REFERENCE_LEG, Look, bone_body, human_body, leg_length
 from .humanoid import find_humanoid
 from .skeleton import Humanoid, Pose, Skeleton, affine, axis_rotations, nearest_rotations
-from .world import Scene
+from .world import Ground, Scene
 
 Up = Literal["auto", "y", "z"]
 MAX_JOINTS = 4096
@@ -62,7 +62,7 @@ def mocap_scene(
     posed = body.placed(upright).vertices_at(times[::2])
     upright[:3, 3] = -posed[0].mean(axis=0)
     upright[1, 3] = -np.percentile(posed[..., 1].min(axis=1), 20)
-    return Scene((body.placed(upright),), duration=duration or None)
+    return Scene((body.placed(upright),), Ground(), duration=duration or None)
 
 
 def _reach(human: Humanoid, positions: np.ndarray) -> np.ndarray:

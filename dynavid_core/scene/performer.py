@@ -17,7 +17,7 @@ X, Y, Z = range(3)
 
 # name: (parent, offset in metres, rotations as (axis, channel, share)). Limbs are given for the left side.
 TRUNK = {
-    "hips": ("", (0, 0, 0), ((Y, "yaw", 1), (X, "pitch", 1), (Z, "roll", 1))),
+    "hips": ("", (0, 0, 0), ((Y, "yaw", 1), (X, "pitch", 1), (Z, "roll", 1), (Y, "swivel", 1))),
     "spine": ("hips", (0, 0.14, 0), ((Y, "twist", 0.5), (X, "bend", 0.5), (Z, "lean", 0.5))),
     "chest": ("spine", (0, 0.16, 0), ((Y, "twist", 0.5), (X, "bend", 0.5), (Z, "lean", 0.5))),
     "neck": ("chest", (0, 0.22, 0), ((X, "nod", 0.5),)),
@@ -38,6 +38,7 @@ SUPPORTS = (
     *((f"toe{side}", (0, 0, 0), 0.024) for side in ("_l", "_r")),
     *((f"wrist{side}", (0, -0.12, 0), 0.03) for side in ("_l", "_r")),
     *((f"knee{side}", (0, 0, 0), 0.055) for side in ("_l", "_r")),
+    *((f"{joint}{side}", (0, 0, 0), 0.05) for joint in ("shoulder", "elbow") for side in ("_l", "_r")),
     ("head", (0, 0.09, 0.02), 0.09),
     ("chest", (0, 0.1, 0), 0.12),
     ("hips", (0, 0, 0), 0.11),

@@ -65,3 +65,8 @@ class Scene:
     sky: Sky = Sky()
     duration: float | None = None
     camera: Callable[[np.ndarray], CameraPath] | None = None
+
+    @property
+    def subjects(self) -> tuple[Shape, ...]:
+        """The shapes marked as subjects, or all of them if none is."""
+        return tuple(shape for shape in self.shapes if shape.subject) or self.shapes
