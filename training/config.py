@@ -14,9 +14,11 @@ from pydantic import (
     model_validator,
 )
 
-from dynavid_core.clip import Clip, parse_size
+from dynavid_core.clip import LATENT_CHANNELS, Clip, parse_size
 from dynavid_core.errors import DynaVidError
 from dynavid_core.model.spec import Header, Strict
+
+CONFIGS = Path(__file__).parent / "configs"
 
 Share = Annotated[float, Field(ge=0, le=1)]
 Beta = Annotated[float, Field(ge=0, lt=1)]
@@ -24,6 +26,8 @@ Beta = Annotated[float, Field(ge=0, lt=1)]
 
 class DatasetConfig(Strict):
     cache: Path
+    source: Path | None = None
+    """What `dynavid-train cache` encodes: a folder from `ingest` or `build`, or in the authors' layout."""
     weight: PositiveFloat = 1.0
     """This dataset's part of every batch. Equal weights alternate, whatever the datasets' lengths."""
 
@@ -100,6 +104,16 @@ class TrainConfig(Strict):
             return {model.clip(*parse_size(size)): weight for size, weight in self.sizes.items()}
         return dict.fromkeys(self._promised_clips, 1.0)
 
+    def passes_per_step(self, processes: int) -> int:
+        """How many micro-batches each process accumulates."""
+        passes, left_over = divmod(self.batch_size, self.micro_batch * processes)
+        if left_over:
+            raise DynaVidError(
+                f"batch_size {self.batch_size} does not divide among {processes} process(es) with micro_batch "
+                f"{self.micro_batch}. Use a multiple of {self.micro_batch * processes}."
+            )
+        return passes
+
     @property
     def _promised_clips(self) -> list[Clip]:
         model = self.model
@@ -109,12 +123,15 @@ class TrainConfig(Strict):
     @model_validator(mode="after")
     def _check(self) -> "TrainConfig":
         model, given = self.model, self.model_fields_set
-        if self.batch_size % self.micro_batch:
-            raise ValueError(
-                f"batch_size {self.batch_size} must be a multiple of micro_batch {self.micro_batch}"
-            )
+        self.passes_per_step(1)
         if model.transformer.width % (2 * model.transformer.heads):
             raise ValueError("model.transformer.width must be an even multiple of its heads")
+        if model.kind == "motion_lora" and self.base != "stock":
+            raise ValueError("a motion LoRA is applied to the stock model, so base must be stock")
+        if model.kind == "flow_branch" and model.branch_spec.control_channels != LATENT_CHANNELS:
+            raise ValueError(f"a flow branch takes a latent, so control_channels must be {LATENT_CHANNELS}")
+        if model.kind == "camera_branch" and model.branch_spec.control_channels % 2:
+            raise ValueError("a camera branch's control_channels must be even")
         for clip in self._promised_clips:
             if clip not in self.clips:
                 raise ValueError(f"sizes must include {clip.width}x{clip.height}, which the model promises")
@@ -146,6 +163,14 @@ class _UniqueKeys(yaml.SafeLoader):
 
 
 def read_config(path: Path) -> TrainConfig:
+    """Read a file, or a shipped config by a name such as paper/a_motion."""
+    if not path.is_file():
+        shipped = {
+            p.relative_to(CONFIGS).with_suffix("").as_posix(): p for p in sorted(CONFIGS.rglob("*.yaml"))
+        }
+        if path.as_posix() not in shipped:
+            raise DynaVidError(f"{path} does not exist. Give a YAML file, or one of {', '.join(shipped)}.")
+        path = shipped[path.as_posix()]
     try:
         return TrainConfig.model_validate(yaml.load(path.read_text(encoding="utf-8-sig"), _UniqueKeys))
     except (yaml.YAMLError, UnicodeDecodeError, RecursionError) as error:

@@ -9,6 +9,7 @@ from torch import nn
 
 from dynavid_core.errors import DynaVidError
 from dynavid_core.headless.base_model import load_stock_transformer
+from dynavid_core.headless.model_folder import Stage
 from dynavid_core.headless.transformer import (
     ControlledTransformer,
     build_branch,
@@ -25,7 +26,7 @@ from dynavid_core.model.spec import Header
 from .config import TrainConfig
 from .data.plan import check_same_latents
 from .lora import add_lora, lora_file_key
-from .run_folder import weights_file
+from .run_folder import check_finished, weights_file
 
 
 @dataclass(frozen=True)
@@ -52,10 +53,6 @@ def resolve_header(config: TrainConfig) -> Header:
         if base.branch is not None:
             raise DynaVidError(f"base is a {base.name}, not a transformer. Give a branch as branch_start.")
         _check_same(base, header, "transformer", "base")
-        if header.kind == "motion_lora" and base.kind == "motion_lora":
-            raise DynaVidError(
-                "base is a LoRA, and only one is applied at a time. Raise its run's steps instead."
-            )
     if header.kind not in ("motion", "video"):
         header = header.model_copy(update={"base_id": base.weights_id if base else None})
     if header.branch is not None:
@@ -109,8 +106,11 @@ def _assemble(config: TrainConfig, header: Header, base: Any, branch: ControlBra
 
 
 def _header_of(source: str | Path) -> Header | None:
+    if not isinstance(source, Path):
+        return None
+    check_finished(source)
     # safetensors maps the file, so no weight is read.
-    return read_checkpoint(weights_file(source))[0] if isinstance(source, Path) else None
+    return read_checkpoint(weights_file(source))[0]
 
 
 def _check_same(theirs: Header, ours: Header, section: str, key: str) -> None:
@@ -123,7 +123,8 @@ def _check_same(theirs: Header, ours: Header, section: str, key: str) -> None:
 
 def _load_base(config: TrainConfig, dtype: torch.dtype) -> Any:
     if isinstance(config.base, Path):
-        return load_module(weights_file(config.base), dtype)[1]
+        stage = Stage(weights_file(config.base), _header_of(config.base), None, None, config.model.base_model)
+        return stage.load(torch.device("cpu"), dtype).base
     if config.base == "scratch":
         return _fresh_transformer(config.model)
     base = load_stock_transformer(config.model.base_model, dtype)

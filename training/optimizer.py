@@ -1,11 +1,12 @@
 """The optimisers of a run, its learning-rate schedule, and their state as plain tensors."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 
 import torch
 from torch import nn
 
+from .cluster import place_like, whole
 from .config import OptimizerConfig
 
 
@@ -41,9 +42,7 @@ class Optimizer:
 
     def clip_gradients(self) -> float:
         """Returns their norm before clipping."""
-        return nn.utils.clip_grad_norm_(
-            self._parameters.values(), self._config.clip_norm, foreach=None
-        ).item()
+        return whole(nn.utils.clip_grad_norm_(self._parameters.values(), self._config.clip_norm)).item()
 
     def step(self, rate: float) -> None:
         for optimizer in dict.fromkeys(self._owners.values()):
@@ -58,11 +57,7 @@ class Optimizer:
             for slot, value in self._owners[name].state[parameter].items()
         }
 
-    def restore(
-        self,
-        state: Mapping[str, torch.Tensor],
-        place_like: Callable[[torch.Tensor, torch.Tensor], torch.Tensor],
-    ) -> None:
+    def restore(self, state: Mapping[str, torch.Tensor]) -> None:
         for key, value in state.items():
             name, slot = key.split("/")
             parameter = self._parameters[name]

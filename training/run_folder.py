@@ -55,11 +55,25 @@ def saving_step(run: Path, step: int, settings: dict[str, Any], keep: int) -> It
         shutil.rmtree(old.rename(folder))
 
 
-def check_resumable(step_folder: Path, settings: dict[str, Any]) -> None:
+def read_settings(step_folder: Path) -> dict[str, Any]:
+    """Under dotted keys, such as `optimizer.name`."""
     try:
-        before = _flatten(json.loads((step_folder / SETTINGS_FILE).read_text(encoding="utf-8")))
+        return _flatten(json.loads((step_folder / SETTINGS_FILE).read_text(encoding="utf-8")))
     except (OSError, ValueError, AttributeError):
-        raise DynaVidError(f"{step_folder} is damaged. Remove it to resume from the step before.") from None
+        raise DynaVidError(f"{step_folder} is damaged. Remove it to go on from the step before.") from None
+
+
+def check_finished(source: Path) -> None:
+    """A run stands for its last step. Building on one that is still training would waste the next run."""
+    for step, folder in list(saved_steps(source).items())[-1:]:
+        if step < (steps := read_settings(folder)["steps"]):
+            raise DynaVidError(
+                f"{source} has reached step {step} of {steps}. Finish it, or name {folder} to use it as it is."
+            )
+
+
+def check_resumable(step_folder: Path, settings: dict[str, Any]) -> None:
+    before = read_settings(step_folder)
     for key, value in _flatten(json.loads(json.dumps(settings))).items():
         if before.get(key, value) == value:
             continue

@@ -12,7 +12,7 @@ from dynavid_core.errors import DynaVidError
 from dynavid_core.model.checkpoint import read_checkpoint, save_checkpoint
 from dynavid_core.progress import Progress, no_progress
 
-from .cluster import Cluster
+from .cluster import Cluster, place_like, unsharded
 from .config import TrainConfig
 from .data.batches import Batch, BatchLoader
 from .data.plan import Plan, Step
@@ -21,6 +21,7 @@ from .models import load_trainee, resolve_header
 from .optimizer import Optimizer, rate_factor
 from .report import Report
 from .run_folder import OPTIMIZER_FILE, WEIGHTS_FILE, check_resumable, saved_steps, saving_step, weights_file
+from .samples import Samples
 from .tasks import TASKS, Objective
 
 
@@ -33,11 +34,7 @@ def train(config: TrainConfig, progress: Progress = no_progress) -> Path:
 class Trainer:
     def __init__(self, config: TrainConfig) -> None:
         self.config, self.cluster, self.task = config, Cluster(), TASKS[config.model.kind]
-        if config.batch_size % (config.micro_batch * self.cluster.size):
-            raise DynaVidError(
-                f"batch_size {config.batch_size} does not divide among {self.cluster.size} processes of "
-                f"micro_batch {config.micro_batch}. Use a multiple of both numbers multiplied."
-            )
+        config.passes_per_step(self.cluster.size)
         self.plan, self.loader = Plan(config, self.task.parts), BatchLoader(config, self.task.parts)
         self._settings = config.model_dump(mode="json") | {
             "model": resolve_header(config).model_dump(mode="json"),
@@ -57,7 +54,9 @@ class Trainer:
                 block.forward = torch.compile(block.forward, dynamic=False)
         if config.gradient_checkpointing:
             model.enable_gradient_checkpointing()
-        self.objective = self.cluster.spread(Objective(model, self.task))
+        objective = Objective(model, self.task)
+        self.samples = Samples(config, self.plan, objective) if config.samples.every else None
+        self.objective = self.cluster.spread(objective)
         self.optimizer = Optimizer(config.optimizer, self.trainee.learning_parameters())
         if saved:
             self._restore(saved[self.done])
@@ -72,6 +71,8 @@ class Trainer:
                     report.step(self.done, **readings)
                 if self._is_due(config.save_every) or self.done == config.steps:
                     self.save()
+                if self.samples and self._is_due(config.samples.every):
+                    self._sample(self.samples)
                 progress(self.done, config.steps)
         finally:
             if report:
@@ -84,7 +85,9 @@ class Trainer:
         return [self.loader.load(step, step.draws[start : start + size]) for start in starts]
 
     def autocast(self) -> torch.autocast:
-        return torch.autocast(self.cluster.device.type, torch.bfloat16, self.config.precision == "bf16")
+        # Each weight is used once a pass, so the cache would only hold a second copy of the model.
+        enabled = self.config.precision == "bf16"
+        return torch.autocast(self.cluster.device.type, torch.bfloat16, enabled, cache_enabled=False)
 
     def step(self, batches: list[Batch]) -> dict[str, float]:
         config, cluster = self.config, self.cluster
@@ -124,6 +127,13 @@ class Trainer:
                 save_file(state, folder / OPTIMIZER_FILE)
         cluster.wait()
 
+    def _sample(self, samples: Samples) -> None:
+        # Every process takes part, because under FSDP each holds a share of the weights.
+        with unsharded(self.objective), self.autocast():
+            latents = samples.generate(self.cluster.device)
+        if self.cluster.rank == 0:
+            samples.write(latents, self.done, self.cluster.device)
+
     def _restore(self, folder: Path) -> None:
         try:
             weights, state = read_checkpoint(folder / WEIGHTS_FILE)[1], load_file(folder / OPTIMIZER_FILE)
@@ -131,8 +141,8 @@ class Trainer:
             raise DynaVidError(f"{folder} is damaged. Remove it to resume from the step before.") from error
         with torch.no_grad():
             for name, parameter in self.trainee.saved_parameters().items():
-                parameter.copy_(self.cluster.place_like(weights[name], parameter))
-        self.optimizer.restore(state, self.cluster.place_like)
+                parameter.copy_(place_like(weights[name], parameter))
+        self.optimizer.restore(state)
 
     def _is_due(self, every: int) -> bool:
         return every > 0 and self.done % every == 0

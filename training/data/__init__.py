@@ -1,1 +1,1 @@
-"""From footage to batches: ingest, the latent cache, and the order of training."""
+"""The latent cache: its sources, its files, and the batches that are drawn from it."""

@@ -57,11 +57,11 @@ class BatchLoader:
         for offset in range(len(entries)):
             entry = entries[(draw.row + offset) % len(entries)]
             try:
-                tensors = {
+                tensors: dict[str, torch.Tensor] = {
                     part: self._tensor(store, entry, part, clip) for part in self._parts if part != "camera"
                 }
                 camera = self._camera(store, entry.parts["camera"], clip) if "camera" in self._parts else None
-                return entry, dict(tensors.items()), camera
+                return entry, tensors, camera
             except DynaVidError as error:
                 if entry.name not in self.bad_clips:
                     self.bad_clips.add(entry.name)

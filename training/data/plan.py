@@ -20,6 +20,8 @@ class Bucket:
 
     store: Store
     entries: list[Entry]
+    negative: str | None
+    """The key of the negative prompt's text."""
 
 
 @dataclass(frozen=True)
@@ -38,7 +40,7 @@ class Step:
 
 class Plan:
     def __init__(self, config: TrainConfig, parts: Sequence[Part]) -> None:
-        self._config = config
+        self._config, self._parts = config, parts
         self.buckets: dict[Clip, list[Bucket]] = {clip: [] for clip in config.clips}
         """For each shape, a bucket per dataset."""
         self.unused = 0
@@ -52,14 +54,16 @@ class Plan:
                 check_same_latents(
                     index.header, config.model, clip, "flow" in parts, f"The cache {store.folder}"
                 )
-                buckets.append(Bucket(store, entries))
+                buckets.append(Bucket(store, entries, index.negative))
                 self.unused -= len(entries)
 
     @property
     def data_id(self) -> str:
         """Changes when any clip in use does."""
         buckets = itertools.chain.from_iterable(self.buckets.values())
-        return content_key([[entry.parts for entry in bucket.entries] for bucket in buckets])
+        return content_key(
+            [[e.parts[part] for e in bucket.entries for part in self._parts] for bucket in buckets]
+        )
 
     def steps(self) -> Iterator[Step]:
         """Every step from the first. Each bucket is gone through in a new order at each of its epochs."""

@@ -9,7 +9,7 @@ from typing import Any, Literal
 import numpy as np
 import torch
 from pydantic import ValidationError
-from safetensors import SafetensorError
+from safetensors import SafetensorError, safe_open
 from safetensors.torch import load_file, save_file
 
 from dynavid_core.atomic import atomic_path
@@ -42,6 +42,8 @@ class Index(Strict):
     header: Header
     """The settings that the latents were made with."""
     entries: list[Entry]
+    negative: str | None = None
+    """The key of the negative prompt's text, which sample videos use."""
 
 
 def content_key(*ingredients: object) -> str:
@@ -68,6 +70,14 @@ class Store:
     def path(self, part: Part, key: str) -> Path:
         return self.folder / part / key[:2] / f"{key}.safetensors"
 
+    def has(self, part: Part, key: str) -> bool:
+        """False too for a file that has been cut short, so that caching again repairs it."""
+        try:
+            with safe_open(self.path(part, key), "pt"):
+                return True
+        except (SafetensorError, OSError):
+            return False
+
     def write(self, part: Part, key: str, tensors: Tensors) -> None:
         if not all(tensor.isfinite().all() for tensor in tensors.values()):
             raise DynaVidError(f"The {part} holds NaN or infinity. Check its source and its encoder.")
@@ -84,8 +94,8 @@ class Store:
         arrays: dict[str, Any] = {name: tensor.numpy() for name, tensor in self.read("camera", key).items()}
         return CameraPath(**arrays | {"subject_distance": arrays["subject_distance"].item() or None})
 
-    def write_index(self, header: Header, entries: Iterable[Entry]) -> None:
-        index = Index(header=header, entries=list(entries))
+    def write_index(self, header: Header, entries: Iterable[Entry], negative: str | None = None) -> None:
+        index = Index(header=header, entries=list(entries), negative=negative)
         with atomic_path(self.folder / INDEX_FILE) as partial:
             partial.write_text(index.model_dump_json(), encoding="utf-8")
 
@@ -141,7 +151,7 @@ class CacheWriter:
             contents["camera"] = camera_tensors(camera)
         keys = {part: content_key(*tensors.values()) for part, tensors in contents.items()}
         for part, key in keys.items():
-            if not self._store.path(part, key).exists():
+            if not self._store.has(part, key):
                 self._store.write(part, key, contents[part])
         entry = Entry(
             name=name, prompt=prompt, width=clip.width, height=clip.height, frames=clip.frames, parts=keys

@@ -1,0 +1,77 @@
+"""Where a video's cuts are, and which of its frames make each clip."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from dynavid_core.clip import Clip
+from dynavid_core.video import stream_video, video_info
+
+_THUMBNAIL = (32, 18)
+# A cut changes the thumbnail by at least this many levels of 255, and this many times as much as its neighbours.
+_CUT_LEVELS, _CUT_RATIO, _CUT_WINDOW = 12.0, 2.5, 4
+# A frame that lasts longer than this is a still, as in a screen recording, and is held.
+_LONGEST_INTERPOLATED_S = 0.3
+
+
+@dataclass(frozen=True)
+class Timeline:
+    times: np.ndarray
+    """Of every decoded frame, in seconds. A header's frame count or duration can be off by one."""
+    cuts: list[int]
+    """The first frame of each shot but the first."""
+    fps: float
+    shape: tuple[int, int, int]
+    """Width, height and frame count."""
+
+    def step(self, fps: float, speed_tolerance: float) -> float:
+        """Source seconds per clip frame. Taking every nth frame has no judder, so it is worth a slight change of speed."""
+        nth = max(1, round(self.fps / fps))
+        return nth / self.fps if abs(nth * fps / self.fps - 1) <= speed_tolerance else 1 / fps
+
+    def shots(self, fps: float, speed_tolerance: float) -> list[np.ndarray]:
+        """Each shot at the new rate, as source frame numbers."""
+        step, bounds = self.step(fps, speed_tolerance), [0, *self.cuts, len(self.times)]
+        return [
+            start + _retime(self.times[start:stop], step)
+            for start, stop in zip(bounds, bounds[1:], strict=False)
+        ]
+
+
+def scan(video: Path) -> Timeline:
+    info, times, changes, previous = video_info(video), [], [], None
+    for time, thumbnail in stream_video(video, size=_THUMBNAIL):
+        levels = thumbnail.astype(np.int16)
+        times.append(time)
+        changes.append(0.0 if previous is None else float(np.abs(levels - previous).mean()))
+        previous = levels
+    fps = (len(times) - 1) / (times[-1] - times[0]) if len(times) > 1 else info.fps
+    return Timeline(np.array(times), find_cuts(np.array(changes)), fps, (info.width, info.height, len(times)))
+
+
+def find_cuts(changes: np.ndarray) -> list[int]:
+    """`changes[t]` is the difference from frame t-1 to t. Fast motion raises its neighbours too; a cut does not."""
+    windows = np.lib.stride_tricks.sliding_window_view(np.pad(changes, _CUT_WINDOW), 2 * _CUT_WINDOW + 1)
+    # The second largest neighbour, so that the two cuts around a flash do not hide each other.
+    usual = np.sort(np.delete(windows, _CUT_WINDOW, axis=1))[:, -2]
+    return np.flatnonzero(changes > np.maximum(_CUT_LEVELS, _CUT_RATIO * usual)).tolist()
+
+
+def split(shot: np.ndarray, clip: Clip) -> list[list[int | float]]:
+    starts = range(0, len(shot) - clip.frames + 1, clip.frames)
+    return [[int(n) if n % 1 == 0 else n for n in shot[s : s + clip.frames].tolist()] for s in starts]
+
+
+def _retime(times: np.ndarray, step: float) -> np.ndarray:
+    """The nearest frames. Where those would repeat, and so show no motion, fractions between them."""
+    # Containers round their timestamps, which must not cost the last frame.
+    count = int((times[-1] - times[0]) / step + 0.1) + 1
+    exact = np.interp(times[0] + step * np.arange(count), times, np.arange(len(times)))
+    gap = np.append(np.diff(times), 0)[exact.astype(int)]
+    between = (gap > 1.1 * step) & (np.abs(exact % 1 - 0.5) < 0.45)
+    # Just under a half, so that ties, as from 60 to 24 fps, all fall the same way.
+    nearest = np.floor(exact + 0.49)
+    return np.where(
+        between, np.where(gap > _LONGEST_INTERPOLATED_S, np.floor(exact), exact.round(3)), nearest
+    )
