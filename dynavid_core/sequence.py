@@ -54,7 +54,7 @@ def files_from(first: Path) -> list[Path]:
 
 
 def files_of(path: Path, suffixes: Collection[str]) -> list[Path]:
-    """What a file, a pattern or a folder names, in frame order. A folder must hold one sequence of a suffix."""
+    """What a file, a pattern or a folder names, in frame order. A folder must hold only one sequence."""
     if path.is_dir():
         runs = {key: run for key, run in _runs(path).items() if run[0][1].suffix.lower() in suffixes}
     elif is_pattern(path) and (found := _PLACEHOLDER.fullmatch(path.name)):

@@ -43,7 +43,7 @@ def _video_stream(path: Path) -> Iterator[Any]:
     import av
 
     try:
-        with path.open("rb") as file, av.open(file, options=_SELF_CONTAINED, metadata_errors="ignore") as box:
+        with path.open("rb") as file, av.open(file, options=_SELF_CONTAINED) as box:
             stream = box.streams.best("video")
             if stream is None or stream.codec_context is None:
                 raise DynaVidError(f"{path.name} has no video track that can be decoded. Export it as H.264.")
@@ -81,6 +81,33 @@ def video_info(path: Path) -> VideoInfo:
         return _info(stream, next(_decoded(path, stream)))
 
 
+def _timed(path: Path, stream: Any, start: float) -> Iterator[tuple[float, Any, VideoInfo]]:
+    frames = _decoded(path, stream)
+    first = next(frames)
+    info = _info(stream, first)
+    time = -1 / info.fps
+    for frame in chain([first], frames):
+        stamped = -math.inf if frame.time is None else frame.time - (first.time or 0.0)
+        time = stamped if stamped > time else time + 1 / info.fps
+        if time >= start - 0.5 / info.fps:
+            yield time, frame, info
+    if not time >= start - 0.5 / info.fps:
+        raise DynaVidError(
+            f"{path.name} ends at {time:.3g} s, before the start at {start:g} s. Start earlier."
+        )
+
+
+def frame_times(path: Path, *, start: float = 0.0, seconds: float = math.inf) -> np.ndarray:
+    """The times that `stream_video` gives, up to the first that is `seconds` after the first."""
+    times: list[float] = []
+    with _video_stream(path) as stream:
+        for time, _, _ in _timed(path, stream, start):
+            times.append(time)
+            if time - times[0] >= seconds:
+                break
+    return np.array(times)
+
+
 def stream_video(
     path: Path, *, start: float = 0.0, size: tuple[int, int] | None = None
 ) -> Generator[tuple[float, np.ndarray], None, None]:
@@ -91,18 +118,12 @@ def stream_video(
     from av.video.reformatter import VideoReformatter
 
     with _video_stream(path) as stream:
-        frames = _decoded(path, stream)
-        first = next(frames)
-        info = _info(stream, first)
-        width, height = (info.height, info.width) if info.rotation % 180 else (info.width, info.height)
-        reformatter, time = VideoReformatter(), -1 / info.fps
-        for frame in chain([first], frames):
-            stamped = -math.inf if frame.time is None else frame.time - (first.time or 0.0)
-            time = stamped if stamped > time else time + 1 / info.fps
-            if time >= start - 0.5 / info.fps:
-                stored = reformatter.reformat(frame, width, height, "rgb24").to_ndarray()
-                picture = np.ascontiguousarray(np.rot90(stored, info.rotation // 90))
-                yield time, picture if size is None else cover(picture, *size)
+        reformatter = VideoReformatter()
+        for time, frame, info in _timed(path, stream, start):
+            width, height = (info.height, info.width) if info.rotation % 180 else (info.width, info.height)
+            stored = reformatter.reformat(frame, width, height, "rgb24").to_ndarray()
+            picture = np.ascontiguousarray(np.rot90(stored, info.rotation // 90))
+            yield time, picture if size is None else cover(picture, *size)
 
 
 def read_video(
@@ -116,9 +137,13 @@ def read_video(
         for count, (_, picture) in enumerate(islice(frames, max_frames), 1):
             Clip(width, height, count)
             pixels += np.ascontiguousarray(picture).data
-    if not count:
-        raise DynaVidError(f"{path.name} ends before {start:g} s. Start earlier.")
     return np.frombuffer(pixels, np.uint8).reshape(count, height, width, 3), info.fps
+
+
+def check_video_name(path: Path) -> None:
+    """Refuse a name that `write_video` cannot write, before the work of making its frames."""
+    if path.suffix.lower() not in _CODECS or path.is_dir():
+        raise DynaVidError(f"{path.name} is not a video name. End it with one of {', '.join(_CODECS)}.")
 
 
 def write_video(
@@ -128,9 +153,8 @@ def write_video(
     import av
     from av.video.reformatter import VideoReformatter
 
-    codec = _CODECS.get(path.suffix.lower())
-    if codec is None:
-        raise DynaVidError(f"{path.name} is not a video name. End it with one of {', '.join(_CODECS)}.")
+    check_video_name(path)
+    codec = _CODECS[path.suffix.lower()]
     pictures = map(to_uint8, frames)
     first = next(pictures, None)
     if first is None:

@@ -87,7 +87,7 @@ class Points:
 def track_points(
     flow: Flow, starts: np.ndarray, progress: Progress = no_progress
 ) -> tuple[np.ndarray, np.ndarray]:
-    """(float32 [T, N, 2], visible bool [T, N]) for [N, 2] points of frame 0; pixel centres at half-integers."""
+    """(float32 [T, N, 2], visible bool [T, N]) for [N, 2] points of frame 0. Pixel centres are halves."""
     frames = flow.clip.frames
     points = Points(flow, np.asarray(starts, np.float32) - 0.5)
     tracks, visible = np.empty((frames, len(starts), 2), np.float32), np.empty((frames, len(starts)), bool)
@@ -99,13 +99,19 @@ def track_points(
     return tracks, visible
 
 
+def usual_vector(field: np.ndarray) -> np.ndarray:
+    """The median of an [H, W, 2] field, which is the background's motion in most shots."""
+    step = max(1, min(field.shape[:2]) // 32)
+    return np.median(field[::step, ::step], axis=(0, 1))
+
+
 def origins(field: np.ndarray, share: float, depth: np.ndarray | None = None) -> np.ndarray:
     """[H, W, 2]: the (column, row) that each pixel's surface left, `share` of the way through a field."""
     from . import chain_kernels as kernels
 
     if depth is None:
         # What moves unlike most of the picture is usually in front of it.
-        own = field - np.tile(np.median(field[::8, ::8], axis=(0, 1)), (field.shape[1], 1))
+        own = field - np.tile(usual_vector(field), (field.shape[1], 1))
         priority = np.abs(own[..., 0]) + np.abs(own[..., 1])
     else:
         priority = 1 / np.maximum(depth, np.float32(1e-12))

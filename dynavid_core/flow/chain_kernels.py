@@ -144,7 +144,7 @@ def advance(
         else:
             points[i, U], points[i, V], points[i, NEARNESS], points[i, HIDDEN_FOR] = new_u, new_v, new_near, 0
             if x != free_x or y != free_y:
-                # Beyond the border a point borrows the border's vector, which suits it less the farther it is.
+                # Beyond the border a point borrows the border's vector, which fits less the farther it is.
                 outside = (abs(free_x - x) + abs(free_y - y)) / f32(max(width, height))
                 points[i, DRIFT] += outside * (abs(new_u) + abs(new_v))
 

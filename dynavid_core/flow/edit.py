@@ -134,7 +134,7 @@ def retime(
     if frames > available:
         raise DynaVidError(
             f"The motion has {flow.clip.frames} frames at {flow.fps:g} fps, which is {available} at {fps:g} "
-            f"fps, but {frames} are needed. Use a length of {available} or less, or a longer or slower motion."
+            f"fps, but {frames} are needed. Use a length up to {available}, or a longer or slower motion."
         )
     replace(flow.clip, frames=frames, fps=fps)
     return resample(flow, np.arange(frames) * (flow.fps * speed / fps), fps, progress)

@@ -25,7 +25,7 @@ _LARGEST_RAFT_AREA = 1280 * 720
 
 
 class Estimator(Protocol):
-    """Two [H, W, 3] frames, uint8 or float in 0..1, to float32 [H, W, 2] in pixels on the first one's grid."""
+    """Two [H, W, 3] frames, uint8 or float in 0..1, to float32 [H, W, 2] pixels on the first's grid."""
 
     concurrent: ClassVar[bool]
     """Whether pairs should run on several threads at once."""
@@ -60,7 +60,7 @@ class Dis:
 
 @dataclass(frozen=True)
 class Raft:
-    """A torchvision-style network: two [1, 3, H, W] in -1..1 to ever finer [1, 2, H, W], on its own device."""
+    """A torchvision-style network: two [1, 3, H, W] in -1..1 to a list of ever finer [1, 2, H, W]."""
 
     model: Any
     concurrent: ClassVar[bool] = False

@@ -127,15 +127,20 @@ def _read_ours(path: Path) -> Flow:
         raise DynaVidError(f"{path.name} is damaged or cut short. Save or copy it again.") from None
 
 
+def check_flow_name(path: Path) -> None:
+    """Refuse a name that `write_flow` cannot write, before the work of making the flow."""
+    if path.suffix.lower() not in WRITTEN_FLOW_SUFFIXES or path.is_dir():
+        raise DynaVidError(f"{path.name} is not a flow name. End it with {', '.join(WRITTEN_FLOW_SUFFIXES)}.")
+
+
 def write_flow(path: Path, flow: Flow, progress: Progress = no_progress) -> list[Path]:
     """Write in the suffix's format, and return the files. Only .safetensors keeps everything.
 
     .npy is float32 [T-1, H, W, 2]. A pattern (flow.####.npy) gets one file per field, and so do .flo
     and .exr when there are several fields.
     """
+    check_flow_name(path)
     suffix = path.suffix.lower()
-    if suffix not in WRITTEN_FLOW_SUFFIXES:
-        raise DynaVidError(f"{path.name} is not a flow name. End it with {', '.join(WRITTEN_FLOW_SUFFIXES)}.")
 
     def write_field(file: Path, t: int) -> None:
         valid = None if flow.valid is None else flow.valid[t]

@@ -88,8 +88,8 @@ def read_numpy(path: Path, channels: str) -> RawFlow:
     Clip(vectors.shape[2], vectors.shape[1], len(vectors) + 1)
     if not channels and _looks_like_tracks(vectors[0]):
         raise DynaVidError(
-            f"{path.name}, of shape {list(array.shape)}, looks like point tracks: it holds positions, not "
-            "motion. Load it as TRACKS, or name its channels (u,v) if it is flow after all."
+            f"{path.name}, of shape {list(array.shape)}, looks like point tracks: positions, not "
+            "motion. Load it as TRACKS, or give its channels (u,v) if it is flow after all."
         )
     return _uv(vectors, channels)
 
@@ -103,13 +103,13 @@ def _flow_array_name(path: Path, channels: str) -> str:
     choices = [named] if named else list(headers) if len(headers) == 1 else forward
     if len(choices) != 1 or choices[0] not in headers:
         raise DynaVidError(
-            f"{path.name} holds the arrays {', '.join(list(headers)[:12]) or '(none)'}, and which is the flow "
-            "is not clear. Give its channels, like NAME.u,NAME.v."
+            f"{path.name} holds the arrays {', '.join(list(headers)[:12]) or '(none)'}, and which is the "
+            "flow is not clear. Give its channels, like NAME.u,NAME.v."
         )
     if choices == ["forward_flow"] and not channels:
         raise DynaVidError(
-            f"{path.name} uses Kubric's name forward_flow, and Kubric stores (row, column). Give the channels "
-            "forward_flow.v,forward_flow.u for that order, or forward_flow.u,forward_flow.v for (x, y)."
+            f"{path.name} uses Kubric's name forward_flow, and Kubric stores (row, column). Give the "
+            "channels forward_flow.v,forward_flow.u for that, or forward_flow.u,forward_flow.v for (x, y)."
         )
     return choices[0]
 
@@ -141,9 +141,9 @@ def read_exr(path: Path, channels: str) -> RawFlow:
     if not names or not set(names) <= set(header.channels):
         wanted = " and ".join(names) or "single Blender Vector pass"
         raise DynaVidError(
-            f"{path.name} has no {wanted}. Its channels are {', '.join(header.channels[:40])}. Name the two that "
-            "hold rightward and downward motion, with signs, like forward.u,-forward.v, or give the channels "
-            "as blender for a Vector pass saved as RGBA."
+            f"{path.name} has no {wanted}. Its channels are {', '.join(header.channels[:40])}. Name the "
+            "two that hold rightward and downward motion, with signs, like forward.u,-forward.v, or give "
+            "the channels as blender for a Vector pass saved as RGBA."
         )
     extra = _OUR_VALID if ours else header.depth_channel if from_blender else None
     u, v, *others = exr.read_planes(path, [*names, extra] if extra in header.channels and extra else names)

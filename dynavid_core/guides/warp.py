@@ -4,17 +4,20 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ..flow.chain import Points, pixel_grid
+from ..flow.chain import Points, pixel_grid, usual_vector
 from ..flow.field import Flow
 from ..progress import Progress, no_progress
-from ..video import cover
+from ..video import cover, to_uint8
+
+# Above this area one pixel in four is followed. Edges then step by two pixels, and all else is as sharp.
+_DENSE_AREA = 600_000
 
 
 def warped_frames(still: np.ndarray, flow: Flow) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """Yield (picture [H, W, C], trusted bool [H, W]) for each of the flow's frames, the first being the still.
+    """Yield (picture [H, W, C], trusted bool [H, W]) for each frame. The first is the still.
 
     The still, uint8 or float32 [h, w, C], is scaled to cover the flow's size and keeps its type. Nearer
-    surfaces cover farther ones. What the still never showed is filled from its neighbours and not trusted.
+    surfaces cover farther ones. What the still never showed is filled from beside it and not trusted.
     """
     import cv2
 
@@ -24,14 +27,18 @@ def warped_frames(still: np.ndarray, flow: Flow) -> Iterator[tuple[np.ndarray, n
     still = np.ascontiguousarray(cover(still, clip.width, clip.height))
     yield still, np.ones(still.shape[:2], bool)
     source, nearness = pixel_grid(clip.width, clip.height), np.empty(still.shape[:2], np.float32)
-    points = Points(flow, source)
-    for _ in range(1, clip.frames):
+    spacing = 1 if nearness.size <= _DENSE_AREA else 2
+    points = Points(flow, source[::spacing, ::spacing])
+    for t in range(1, clip.frames):
         points.advance()
-        trusted = np.empty(still.shape[:2], bool)
-        splat(points.state, source, nearness, trusted)
+        trusted = np.empty(still.shape[:2], np.uint8)
+        field = flow.vectors[min(t, clip.frames - 2)]
+        usual = usual_vector(field) if flow.depth is None else np.empty(0, np.float32)
+        splat(points.state, spacing, usual, source, nearness, trusted)
         fill_holes(source, nearness)
         picture = cv2.remap(still, source, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
-        yield picture.reshape(still.shape), trusted
+        # Lone pixels are strays, whether drawn or missed.
+        yield picture.reshape(still.shape), cv2.medianBlur(trusted, 3).view(bool)
 
 
 def warp_still(
@@ -45,3 +52,9 @@ def warp_still(
         frames[t], trusted[t] = picture, mask
         progress(t + 1, clip.frames)
     return frames, trusted
+
+
+def carried_mask(mask: np.ndarray, flow: Flow, progress: Progress = no_progress) -> np.ndarray:
+    """bool [T, H, W]: a first frame's [h, w] mask in 0..1, moving with what it covers."""
+    levels, _ = warp_still(to_uint8(mask)[..., None], flow, progress)
+    return levels[..., 0] > 127

@@ -3,14 +3,18 @@
 import numpy as np
 from numpy import float32 as f32
 
-from ..flow.chain_kernels import DRIFT, HIDDEN_FOR, NEARNESS, X, Y, inline, kernel
+from ..flow.chain_kernels import DRIFT, HIDDEN_FOR, NEARNESS, U, V, X, Y, inline, kernel
 
 # A point that may be farther than this from its true place, in pixels, is drawn but not trusted.
 _TRUSTED_DRIFT = f32(2)
-# Neighbours this many pixels apart have been torn from each other, not magnified.
+# Neighbours this many times farther apart than at first have been torn from each other, not magnified.
 _TORN = f32(12)
+# A surface squeezed below this share of its area has turned away, and its points pile up on an outline.
+_EDGE_ON = f32(0.02)
 # Footprints overlap a little, so that rounding leaves no cracks between them.
 _REACH = f32(0.55)
+# Added to every speed, so that hole filling does not take noise in a still picture for depth.
+_LEAST_LEAD = f32(1)
 # Holes are filled on a grid this many times coarser.
 _CELL = 4
 
@@ -25,48 +29,51 @@ def _shorter_step(points: np.ndarray, at: int, before: int, after: int) -> tuple
 
 
 @kernel
-def splat(points: np.ndarray, source: np.ndarray, nearness: np.ndarray, trusted: np.ndarray) -> None:
-    """Draw each visible point of the still's grid over its footprint, nearest on top.
+def splat(
+    points: np.ndarray,
+    spacing: int,
+    usual: np.ndarray,
+    source: np.ndarray,
+    nearness: np.ndarray,
+    trusted: np.ndarray,
+) -> None:
+    """Draw each visible point, one of every `spacing` pixels of the still, over its footprint.
 
-    Fills source [H, W, 2], nearness [H, W] (-1 in holes) and trusted [H, W].
+    The nearest is on top. Without depth, `usual` holds the picture's usual vector, and what moves least
+    like that is taken for nearest. Fills source [H, W, 2], nearness [H, W] (-1 in holes) and trusted.
     """
     height, width = nearness.shape
+    rows, columns, step = -(-height // spacing), -(-width // spacing), f32(spacing)
+    torn = _TORN * step
     nearness[:] = -1
-    trusted[:] = False
-    for row in range(height):
-        up, down = (width if row else 0), (width if row < height - 1 else 0)
-        for column in range(width):
-            at = np.uint64(row * width + column)
+    trusted[:] = 0
+    for row in range(rows):
+        up, down = np.uint64(columns if row else 0), np.uint64(columns if row < rows - 1 else 0)
+        for column in range(columns):
+            at = np.uint64(row * columns + column)
             x, y, near = points[at, X], points[at, Y], points[at, NEARNESS]
-            if points[at, HIDDEN_FOR] > 0 or not (-_TORN < x < width + _TORN and -_TORN < y < height + _TORN):
+            if points[at, HIDDEN_FOR] > 0 or not (-torn < x < width + torn and -torn < y < height + torn):
                 continue
-            ax, ay = _shorter_step(points, at, at - np.uint64(column > 0), at + np.uint64(column < width - 1))
-            bx, by = _shorter_step(points, at, at - np.uint64(up), at + np.uint64(down))
-            reach_x, reach_y, area = abs(ax) + abs(bx), abs(ay) + abs(by), ax * by - ay * bx
-            if max(reach_x, reach_y) > _TORN or area < 0.05:
-                ax, ay, bx, by, reach_x, reach_y, area = (
-                    f32(1),
-                    f32(0),
-                    f32(0),
-                    f32(1),
-                    f32(1),
-                    f32(1),
-                    f32(1),
-                )
-            reach_x, reach_y, inverse = reach_x * _REACH, reach_y * _REACH, f32(1) / area
-            sure = points[at, DRIFT] < _TRUSTED_DRIFT
-            first_column, end_column = (
-                max(np.ceil(x - reach_x), f32(0)),
-                min(x + reach_x + f32(1), f32(width)),
+            if len(usual):
+                near = abs(points[at, U] - usual[0]) + abs(points[at, V] - usual[1]) + _LEAST_LEAD
+            ax, ay = _shorter_step(
+                points, at, at - np.uint64(column > 0), at + np.uint64(column < columns - 1)
             )
-            first_row, end_row = max(np.ceil(y - reach_y), f32(0)), min(y + reach_y + f32(1), f32(height))
-            for to_row in range(np.uint32(first_row), np.uint32(max(end_row, f32(0)))):
-                for to_column in range(np.uint32(first_column), np.uint32(max(end_column, f32(0)))):
+            bx, by = _shorter_step(points, at, at - up, at + down)
+            reach_x, reach_y, area = abs(ax) + abs(bx), abs(ay) + abs(by), ax * by - ay * bx
+            if max(reach_x, reach_y) > torn or area < _EDGE_ON * step * step:
+                continue
+            reach_x, reach_y, inverse = reach_x * _REACH, reach_y * _REACH, step / area
+            own_x, own_y, sure = f32(column) * step, f32(row) * step, points[at, DRIFT] < _TRUSTED_DRIFT
+            left, right = max(np.ceil(x - reach_x), f32(0)), min(x + reach_x + f32(1), f32(width))
+            top, bottom = max(np.ceil(y - reach_y), f32(0)), min(y + reach_y + f32(1), f32(height))
+            for to_row in range(np.uint32(top), np.uint32(max(bottom, f32(0)))):
+                for to_column in range(np.uint32(left), np.uint32(max(right, f32(0)))):
                     if near > nearness[to_row, to_column]:
                         dx, dy = f32(to_column) - x, f32(to_row) - y
                         nearness[to_row, to_column], trusted[to_row, to_column] = near, sure
-                        source[to_row, to_column, 0] = f32(column) + (dx * by - dy * bx) * inverse
-                        source[to_row, to_column, 1] = f32(row) + (dy * ax - dx * ay) * inverse
+                        source[to_row, to_column, 0] = own_x + (dx * by - dy * bx) * inverse
+                        source[to_row, to_column, 1] = own_y + (dy * ax - dx * ay) * inverse
 
 
 @kernel
