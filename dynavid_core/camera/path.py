@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ..errors import DynaVidError
 from ..frozen import frozen
@@ -43,6 +44,8 @@ class CameraPath:
             raise DynaVidError("The camera has a focal length of 0 or less. Give it a positive one.")
         if (np.diff(self.times) <= 0).any():
             raise DynaVidError("The camera's times do not increase. Sort its poses by time.")
+        if self.subject_distance is not None and not 0 < self.subject_distance < np.inf:
+            raise DynaVidError(f"The subject distance is {self.subject_distance:g}. Give a positive one.")
 
     def __len__(self) -> int:
         return len(self.times)
@@ -50,6 +53,15 @@ class CameraPath:
     @property
     def centres(self) -> np.ndarray:
         return self.world_from_camera[:, :3, 3]
+
+    @property
+    def rotations(self) -> np.ndarray:
+        """[N, 3, 3], whose columns are the camera's right, down and forward."""
+        return self.world_from_camera[:, :3, :3]
+
+    @property
+    def duration(self) -> float:
+        return float(self.times[-1] - self.times[0])
 
     @property
     def travel(self) -> float:
@@ -87,10 +99,8 @@ class CameraPath:
                 self.world_from_camera[rows], self.intrinsics[rows], times, self.subject_distance
             )
         inside = np.clip(times, self.times[0], self.times[-1])
-        poses = np.tile(np.eye(4), (len(times), 1, 1))
-        rotations = Rotation.from_matrix(self.world_from_camera[:, :3, :3].copy())
-        poses[:, :3, :3] = Slerp(self.times, rotations)(inside).as_matrix()
-        poses[:, :3, 3] = make_interp_spline(self.times, self.centres, k=1)(inside)
+        rotations = Slerp(self.times, Rotation.from_matrix(self.rotations.copy()))(inside)
+        poses = rigid(rotations.as_matrix(), make_interp_spline(self.times, self.centres, k=1)(inside))
         intrinsics = make_interp_spline(self.times, self.intrinsics, k=1)(inside)
         return CameraPath(poses, intrinsics, times, self.subject_distance)
 
@@ -109,3 +119,27 @@ class CameraPath:
         focal = fx * full_width
         centre_x, centre_y = width / 2 + (cx - 0.5) * full_width, height / 2 + (cy - 0.5) * full_height
         return np.stack([focal, focal, centre_x, centre_y], axis=1)
+
+
+def rigid(rotations: np.ndarray, centres: np.ndarray) -> np.ndarray:
+    """[..., 4, 4] poses from [..., 3, 3] rotations and [..., 3] positions."""
+    poses = np.zeros((*rotations.shape[:-2], 4, 4))
+    poses[..., :3, :3], poses[..., :3, 3], poses[..., 3, 3] = rotations, centres, 1
+    return poses
+
+
+def look_at(eye: ArrayLike, target: ArrayLike, up: ArrayLike = (0, 1, 0)) -> np.ndarray:
+    """world_from_camera [..., 4, 4] of an upright camera at `eye` [..., 3] that faces `target`.
+
+    `up` is the world's up. Looking straight along it, the heading is arbitrary.
+    """
+    eye, target, up = np.broadcast_arrays(*(np.asarray(v, np.float64) for v in (eye, target, up)))
+    distance = np.linalg.norm(target - eye, axis=-1, keepdims=True)
+    if not (distance > 0).all():
+        raise DynaVidError("The camera sits on the point that it looks at. Move one of them.")
+    forward = (target - eye) / distance
+    right = np.cross(forward, up)
+    any_side = np.cross(forward, np.eye(3)[np.abs(forward).argmin(axis=-1)])
+    right = np.where(np.linalg.norm(right, axis=-1, keepdims=True) > 1e-9, right, any_side)
+    right /= np.linalg.norm(right, axis=-1, keepdims=True)
+    return rigid(np.stack([right, np.cross(forward, right), forward], axis=-1), eye)

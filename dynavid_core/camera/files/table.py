@@ -1,0 +1,80 @@
+"""Rows of numbers from text, however a program, an editor or a spreadsheet separated them."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from ...errors import DynaVidError
+from ...limits import MAX_TEXT_BYTES, check_limit
+from .poses import check_pose_count
+
+_COMMENT = re.compile(r"#|//|%")
+_NUMBER = re.compile(r"[+-]?(?:[0-9]|[.,][0-9]|nan$|inf$)", re.IGNORECASE)
+_COMMA_BESIDE_SPACE = re.compile(r",\s|\s,")
+
+
+@dataclass(frozen=True)
+class Table:
+    """`rows` is [N, columns]. `header` is the last line of words above them."""
+
+    rows: np.ndarray
+    header: str
+
+
+def read_text(path: Path) -> str:
+    check_limit("Its size in bytes", path.stat().st_size, MAX_TEXT_BYTES, "Export a shorter range.")
+    # Only numbers matter, so a stray byte in a comment or an image's name does no harm.
+    text = path.read_text(encoding="utf-8-sig", errors="replace")
+    if "\0" in text:
+        raise DynaVidError("It is not UTF-8 text. If it is a camera saved as UTF-16, save it as UTF-8.")
+    return text
+
+
+def parse_table(text: str) -> Table:
+    rows: list[list[float]] = []
+    header, first_line = "", 0
+    lines = text.replace("\N{MINUS SIGN}", "-").split("\n")
+    for number, line in enumerate(lines, 1):
+        cells = _cells(_COMMENT.split(line, maxsplit=1)[0])
+        if not rows and _is_header(cells):
+            header = line if line.strip(' \t,;"') else header
+        elif cells:
+            first_line = first_line or number
+            rows.append(_numbers(cells, number))
+            if len(cells) != len(rows[0]):
+                raise DynaVidError(
+                    f"Line {number} has {len(cells)} numbers, but line {first_line} has {len(rows[0])}. "
+                    "Mend or remove the line that is wrong."
+                )
+            check_pose_count(len(rows))
+    if not rows:
+        raise DynaVidError("It has no rows of numbers. Give a camera file with one pose on each line.")
+    return Table(np.array(rows), header)
+
+
+def _cells(line: str) -> list[str]:
+    """A comma is a decimal mark if something else separates the cells, and a separator otherwise."""
+    if "," not in line:
+        return line.replace(";", " ").replace('"', " ").replace("|", " ").split()
+    line = re.sub(r'"([+-]?\d+),([\deE+-]+)"', r"\1.\2", line).replace('"', "").strip(" \t,;")
+    spaced = len(line.split()) > 1 and not _COMMA_BESIDE_SPACE.search(line) and "." not in line
+    line = line.replace(",", "." if ";" in line or spaced else " ")
+    return line.replace(";", " ").split()
+
+
+def _is_header(cells: list[str]) -> bool:
+    """A title, a URL or a count. A line that is mostly numbers is a pose, even a damaged one."""
+    numbers = sum(bool(_NUMBER.match(cell)) for cell in cells)
+    return numbers < 4 or numbers <= len(cells) / 2
+
+
+def _numbers(cells: list[str], line: int) -> list[float]:
+    values = []
+    for cell in cells:
+        try:
+            values.append(float(cell))
+        except ValueError:
+            raise DynaVidError(f"Line {line} has {cell[:30]!r} where a number belongs. Mend it.") from None
+    return values
