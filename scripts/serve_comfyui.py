@@ -28,7 +28,8 @@ def prepare_server(base_directory: Path, port: int, cpu: bool) -> list[str]:
         *("--listen", "127.0.0.1", "--port", str(port)),
         *("--base-directory", str(base_directory.resolve()), "--database-url", "sqlite:///:memory:"),
         *("--disable-api-nodes", "--disable-auto-launch", "--preview-method", "auto"),
-        *(["--cpu"] if cpu else []),
+        # On a CPU, ComfyUI would pick a slower attention than the one that it uses on a GPU.
+        *(["--cpu", "--use-pytorch-cross-attention"] if cpu else []),
     ]
 
 

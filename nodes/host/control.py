@@ -1,6 +1,5 @@
 """A branch and its control, attached to a MODEL so that any of ComfyUI's samplers follows them."""
 
-import uuid
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
@@ -36,7 +35,8 @@ class Control:
 
 def attach_control(model: Any, control: Control, shortcuts: Shortcuts = SHORTCUTS["paper"]) -> Any:
     """A clone of the model that follows the control."""
-    clone, key = model.clone(), f"dynavid_{uuid.uuid4().hex}"
+    # Counted, not random: a new key would make torch.compile start again at every run.
+    clone, key = model.clone(), f"dynavid_{len(model.additional_models)}"
     steering = _Steering(control, shortcuts)
     clone.set_additional_models(key, [control.branch.patcher])
     clone.add_wrapper_with_key(WrappersMP.OUTER_SAMPLE, key, steering.around_run)

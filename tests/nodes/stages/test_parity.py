@@ -1,5 +1,7 @@
 """ComfyUI's path against diffusers', with non-zero random weights."""
 
+from itertools import pairwise
+
 import numpy as np
 import pytest
 import torch
@@ -63,7 +65,7 @@ def test_a_stock_sampler_equals_diffusers_vace_class(rig, random_mini, deep, ste
             "control_hidden_states_scale": torch.full((10,), scale),
         }
         latents, sigmas = seeded_noise(SHAPE, 42), shifted(torch.linspace(1, 0, steps + 1), header.shift)
-        for sigma, following in zip(sigmas, sigmas[1:], strict=False):
+        for sigma, following in pairwise(sigmas):
             positive, negative = (vace(latents, 1000 * sigma[None], t, **control).sample for t in TEXTS)
             latents = latents + (following - sigma) * torch.lerp(negative, positive, cfg)
         return latents
