@@ -15,6 +15,8 @@ from dynavid_core.errors import DynaVidError
 from dynavid_core.flow.estimate import Estimator, estimate_flow
 from dynavid_core.flow.field import Flow
 
+from .mini_flow import MiniFlow
+
 # Shorter journeys than this share of the way to the subject have no direction worth finding.
 _SMALLEST_TRAVEL_SHARE = 0.02
 
@@ -41,13 +43,14 @@ class VideoError:
     """Stage 2's error, for any number of attempts at one guide: `VideoError(guide, mask, true)(generated)`.
 
     `subject` is bool [T, H, W]. Frames are [T, H, W, 3], uint8 or float in 0..1. Pixels that the guide
-    marks as unknown or about to be hidden are left out, because no video shows where they go.
+    marks as unknown or about to be hidden are left out, because no video shows where they go. The
+    default estimator is for mini's world; give `Dis()` or `Raft` for any other.
     """
 
     def __init__(
         self, guide: Flow, subject: np.ndarray, true_frames: np.ndarray, estimator: Estimator | None = None
     ) -> None:
-        self.guide, self.estimator = guide, estimator
+        self.guide, self.estimator = guide, estimator or MiniFlow()
         shown = np.ones(guide.vectors.shape[:3], bool) if guide.valid is None else guide.valid
         shown = shown if guide.occluded is None else shown & ~guide.occluded
         subject = np.asarray(subject, bool)[: len(shown)]
