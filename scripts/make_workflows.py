@@ -11,7 +11,10 @@ The API graph, with numeric ids, is the source. A layout places every node of it
 
 Groups run left to right, and each column top to bottom. `sizes` is optional: give room to nodes
 that show a video or text once they have run. With `thumbnail`, the workflow is run, and that node's
-video or picture supplies the thumbnail; without it, the thumbnail shows the graph.
+video or picture supplies the thumbnail; without it, the thumbnail shows the graph. A model file
+that one of ComfyUI's own templates uses gets that template's download link.
+
+    .venv/bin/python scripts/make_workflows.py mini_camera    # then look at out/workflows/mini_camera.png
 """
 
 import argparse
@@ -19,8 +22,10 @@ import io
 import json
 import shutil
 import sys
+import sysconfig
 import tempfile
 import uuid
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -47,6 +52,7 @@ def build(name: str, comfy: Any, page: Any) -> None:
         raise SystemExit(f"The layout of {name} places {sorted(placed)}, but the graph has {sorted(prompt)}.")
     load_api_graph(page, prompt)
     workflow = page.evaluate(_ARRANGE, layout)
+    _link_downloads(workflow)
     workflow["id"] = str(uuid.uuid5(uuid.NAMESPACE_URL, f"dynavid/{name}"))
     (WORKFLOWS / f"{name}.json").write_text(
         json.dumps(workflow, indent=1, ensure_ascii=False) + "\n", encoding="utf-8"
@@ -66,6 +72,28 @@ def build(name: str, comfy: Any, page: Any) -> None:
         picture = ImageOps.fit(_picture(result, Node(layout["thumbnail"], {})), THUMBNAIL_SIZE)
     picture.save(WORKFLOWS / f"{name}.jpg", quality=85)
     print(f"{name}: look at {SCREENSHOTS / name}.png")
+
+
+def _link_downloads(workflow: dict[str, Any]) -> None:
+    """The frontend offers these links for models that are missing."""
+    for node in workflow["nodes"]:
+        values = node.get("widgets_values") or []
+        if links := [_stock_models()[v] for v in values if isinstance(v, str) and v in _stock_models()]:
+            node["properties"]["models"] = links
+
+
+@cache
+def _stock_models() -> dict[str, dict[str, str]]:
+    models: dict[str, dict[str, str]] = {}
+
+    def note_model(entry: dict[str, Any]) -> None:
+        if entry.keys() == {"name", "url", "directory"}:
+            models[entry["name"]] = entry
+
+    packages = Path(sysconfig.get_path("purelib"))
+    for template in sorted(packages.glob("comfyui_workflow_templates*/templates/*.json")):
+        json.loads(template.read_bytes(), object_hook=note_model)
+    return models
 
 
 def _picture(result: Result, node: Node) -> Image.Image:
