@@ -2,6 +2,7 @@
 
 import importlib
 import logging
+import os
 import pkgutil
 import sys
 from collections.abc import Iterator
@@ -23,6 +24,8 @@ def run(name: str, summary: str, commands: ModuleType) -> None:
     app.callback(help=summary)(lambda: None)
     for module in pkgutil.iter_modules(commands.__path__):
         app.command(module.name)(importlib.import_module(f".{module.name}", commands.__name__).command)
+    # diffusers comments on unrelated packages as it is imported.
+    os.environ.setdefault("DIFFUSERS_VERBOSITY", "error")
     logging.basicConfig(format="%(message)s")
     try:
         sys.exit(app(args=sys.argv[1:] or ["--help"], prog_name=name, standalone_mode=False))

@@ -9,14 +9,14 @@ import typer
 
 from ..flow.edit import conform
 from ..flow.field import Flow
-from ..flow.files import read_flow, write_flow
+from ..flow.files import check_flow_name, read_flow, write_flow
 from ..headless.model_folder import motion_stage, video_stage
 from ..headless.pipeline import GeneratedMotion, Pipeline, Request
 from ..mini.text import UNKNOWN_PROMPT, understood
 from ..model.schedule import SHORTCUTS, Speed
 from ..model.signals import flow_pictures
 from ..scene.any_camera import load_any_camera
-from ..video import read_image, write_video
+from ..video import check_video_name, read_image, write_video
 from .app import progress_bar
 
 
@@ -33,8 +33,11 @@ class Shot:
 
 
 def shoot(shot: Shot, output: Path, speed: Speed = "paper", **settings: Any) -> None:
-    """`settings` are `Request`'s. Every input is checked first, since sampling can take a quarter of an hour."""
+    """`settings` are `Request`'s. Inputs are checked first, since sampling can take a quarter of an hour."""
     request = Request(shot.prompt, shortcuts=SHORTCUTS[speed], **settings)
+    check_video_name(output)
+    if shot.save_flow:
+        check_flow_name(shot.save_flow)
     for path in filter(None, (output, shot.save_flow)):
         path.parent.mkdir(parents=True, exist_ok=True)
     header = video_stage(shot.model).header

@@ -1,5 +1,6 @@
 """Mini's codec and latent caches, made from its own shots."""
 
+from functools import partial
 from pathlib import Path
 
 import torch
@@ -13,7 +14,7 @@ from dynavid_core.model.spec import Header
 from dynavid_core.progress import Progress, no_progress
 
 from ..data.store import CacheWriter
-from .footage import film
+from .footage import film, flow_of
 from .scenes import CLIP, random_shot
 
 
@@ -21,7 +22,7 @@ def codec_clips(header: Header, shots: int) -> tuple[list[torch.Tensor], list[to
     """uint8 clips for the codec, two of video to each of flow, and each one's figure mask."""
     clips, figures = [], []
     for seed in range(shots):
-        footage = film(random_shot(seed, improvised=seed % 3 == 0), smooth_edges=True)
+        footage = film(random_shot(seed, slow=seed % 3 == 0), smooth_edges=True)
         for pictures in (footage.frames, flow_pictures(footage.flow, header))[: 1 + seed % 2]:
             clips.append((pictures * 255).round().byte())
             figures.append(torch.from_numpy(footage.figure))
@@ -29,26 +30,21 @@ def codec_clips(header: Header, shots: int) -> tuple[list[torch.Tensor], list[to
 
 
 def write_cache(
-    folder: Path,
-    header: Header,
-    codec: MiniCodec,
-    shots: int,
-    improvised: bool,
-    progress: Progress = no_progress,
+    folder: Path, header: Header, codec: MiniCodec, shots: int, slow: bool, progress: Progress = no_progress
 ) -> None:
-    """Improvised shots serve stage 2 alone, so they need no camera and no half-size flow."""
+    """Fast shots are cached as flow alone, so that no run can learn their appearance."""
     text_encoder = MiniTextEncoder()
     half = Shortcuts(half_size_motion=True).motion_clip(CLIP, header)
     with CacheWriter(folder, header) as cache:
         for seed in range(shots):
-            shot = random_shot(seed, improvised)
-            footage, name, text = film(shot), f"shot {seed}", text_encoder.encode(shot.caption)
-            video, flow = (
-                codec.encode(p).half() for p in (footage.frames, flow_pictures(footage.flow, header))
-            )
-            camera = None if improvised else shot.camera
-            cache.add(name, CLIP, text=text, video=video, flow=flow, camera=camera, prompt=shot.caption)
-            if not improvised:
-                small = codec.encode(flow_pictures(conform(footage.flow, half), header)).half()
-                cache.add(name, half, text=text, flow=small, camera=camera, prompt=shot.caption)
+            shot = random_shot(seed, slow)
+            name, text = f"shot {seed}", text_encoder.encode(shot.caption)
+            add = partial(cache.add, name, text=text, camera=shot.camera, prompt=shot.caption)
+            if slow:
+                footage = film(shot)
+                flow, video = footage.flow, codec.encode(footage.frames).half()
+            else:
+                flow, video = flow_of(shot), None
+            add(CLIP, flow=codec.encode(flow_pictures(flow, header)).half(), video=video)
+            add(half, flow=codec.encode(flow_pictures(conform(flow, half), header)).half())
             progress(seed + 1, shots)

@@ -75,7 +75,7 @@ def fit_decoder(
             slice(left, left + _CROP_CELLS),
         )
         noise = torch.randn_like(latents[crop]) * torch.rand(_BATCH, 1, 1, 1) * _LATENT_NOISE
-        with torch.autocast("cpu", torch.bfloat16, enabled=torch.cpu._is_amx_tile_supported()):
+        with torch.autocast("cpu", torch.bfloat16, enabled=torch.cpu._is_avx512_bf16_supported()):
             decoded = codec(latents[crop] + noise)
         torch.nn.functional.smooth_l1_loss(
             decoded.float(), from_cells(cells[crop]) / 255, beta=0.05

@@ -30,3 +30,7 @@ def film(shot: Shot, smooth_edges: bool = False) -> Footage:
         large = render(shot.scene, shot.camera, doubled, ("preview",))["preview"]
         frames = np.stack([scale(frame, CLIP.width, CLIP.height) for frame in large])
     return Footage(torch.from_numpy(frames).float().div_(255), passes.as_flow(CLIP.fps), passes["mask"])
+
+
+def flow_of(shot: Shot) -> Flow:
+    return render(shot.scene, shot.camera, CLIP, ("flow",)).as_flow(CLIP.fps)

@@ -21,7 +21,7 @@ from .scenes import CLIP, SUBJECT_DISTANCE
 from .short_attention import use_short_attention
 
 CODEC_SHOTS, DECODER_STEPS = 160, 4000
-CACHE_SHOTS = {"prompted": 3000, "improvised": 2000}
+CACHE_SHOTS = {"fast": 2400, "slow": 4000}
 STEPS: dict[Kind, int] = {"motion": 3000, "camera_branch": 3000, "video": 3000, "flow_branch": 3000}
 BASES: dict[Kind, Kind] = {"camera_branch": "motion", "flow_branch": "video"}
 BRANCHES: dict[Kind, BranchSpec] = {
@@ -84,7 +84,7 @@ class Recipe:
     def build_cache(self, name: str, progress: Progress) -> None:
         if not (self.folder / name / INDEX_FILE).exists():
             codec, shots = MiniCodec.load(self.model_folder / CODEC_FILE), self._scaled(CACHE_SHOTS[name])
-            write_cache(self.folder / name, header("motion"), codec, shots, name == "improvised", progress)
+            write_cache(self.folder / name, header("motion"), codec, shots, name == "slow", progress)
 
     def build_checkpoint(self, kind: Kind, progress: Progress = no_progress) -> None:
         config = self.config(kind)
@@ -101,7 +101,7 @@ class Recipe:
     def config(self, kind: Kind) -> TrainConfig:
         makes_video = kind in ("video", "flow_branch")
         steps = self._scaled(STEPS[kind])
-        caches = {"prompted": 3, "improvised": 2} if makes_video else {"prompted": 1}
+        caches = {"slow" if makes_video else "fast": 1}
         return TrainConfig(
             model=header(kind),
             output=self.folder / kind,
@@ -124,7 +124,7 @@ class Recipe:
                 decay_share=0.7,
             ),
             precision="bf16"
-            if torch.cuda.is_available() or torch.cpu._is_amx_tile_supported()
+            if torch.cuda.is_available() or torch.cpu._is_avx512_bf16_supported()
             else "float32",
             compile=self.compile,
             log_every=50,

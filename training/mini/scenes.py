@@ -71,6 +71,8 @@ MOVES = {
     "roll": (0.05, -65, 65),
     "zoom": (0.05, 0.6, 1.8),
 }
+# The paper's footage moves about half as fast as its rendered scenes.
+SLOW_PACE = 0.5
 _WORD_DROPOUT = 0.1
 
 
@@ -92,29 +94,32 @@ def stage_shot(figure: Shape, setting: str, move: CameraPath, words: dict[str, s
     return Shot(Scene((figure,), *SETTINGS[setting]), camera, words)
 
 
-def random_shot(seed: int, improvised: bool = False) -> Shot:
-    """A prompted action under a random camera.
+def random_shot(seed: int, slow: bool = False) -> Shot:
+    """A whole prompted action under a random camera. Only its flow is ever trained on.
 
-    An improvised shot takes any action, build, place and timing instead, and does not name the action:
-    stage 2 can then learn the figure only from the flow.
+    A slow shot stands in for real footage: its figure and camera move at `SLOW_PACE` at most. It takes
+    any action, build, place and moment, so that stage 2 can learn the figure only from the flow.
     """
-    random = np.random.default_rng([seed, improvised])
+    random = np.random.default_rng([seed, slow])
     words = {topic: str(random.choice(list(choices))) for topic, choices in VOCABULARY.items()}
-    colour = words["colour"]
-    figure = _improvised_figure(random, colour) if improvised else signature_figure(words["action"], colour)
-    named = {
-        topic: word
-        for topic, word in words.items()
-        if random.random() > _WORD_DROPOUT and not (improvised and topic == "action")
-    }
-    return stage_shot(figure, words["setting"], parse_move(random_move(random), CLIP.frames, CLIP.fps), named)
+    if not slow:
+        figure = signature_figure(words["action"], words["colour"])
+    elif random.random() < 0.6:
+        figure = _slow_signature(random, words["action"], words["colour"])
+    else:
+        figure = _slow_improvisation(random, words["colour"])
+        del words["action"]
+    named = {topic: word for topic, word in words.items() if random.random() > _WORD_DROPOUT}
+    move = parse_move(random_move(random, slow), CLIP.frames, CLIP.fps)
+    return stage_shot(figure, words["setting"], move, named)
 
 
 @cache
-def signature_figure(action: str, colour: str) -> Shape:
+def signature_figure(action: str, colour: str, pace: float = 1.0, phase: float = 0.0) -> Shape:
     name, heading_deg, cycles = SIGNATURES[action]
-    speed = cycles * ACTIONS[name].duration / CLIP.times[-1]
-    return _centred(performer(name, look(colour), in_place=name == "run", speed=speed), heading_deg)
+    speed = pace * cycles * ACTIONS[name].duration / CLIP.times[-1]
+    figure = performer(name, look(colour), in_place=name == "run", speed=speed, phase=phase)
+    return centred(figure, heading_deg)
 
 
 def look(colour: str, girth: float = 2.3) -> Look:
@@ -124,7 +129,7 @@ def look(colour: str, girth: float = 2.3) -> Look:
     return Look(girth, sides=8, head=pale, torso=main, arms=main, legs=dark)
 
 
-def random_move(random: np.random.Generator) -> str:
+def random_move(random: np.random.Generator, slow: bool = False) -> str:
     count = random.choice(4, p=[0.14, 0.56, 0.2, 0.1])
     names = random.choice(list(MOVES), count, replace=False, p=[share for share, _, _ in MOVES.values()])
     terms = []
@@ -132,7 +137,7 @@ def random_move(random: np.random.Generator) -> str:
         _, low, high = MOVES[name]
         rest = float(name == "zoom")
         # Gentler moves are asked for more often, and layered ones must keep the figure in view.
-        gain = random.choice([0.5, 1.0]) if count == 1 else 0.5
+        gain = random.choice([0.5, 1.0]) if count == 1 and not slow else SLOW_PACE
         terms.append(f"{name}:{rest + (random.uniform(low, high) - rest) * gain:.3f}")
     if random.random() < 0.12:
         terms.append(f"shake:{random.uniform(0.3, 1.5):.2f} seed:{random.integers(10_000)}")
@@ -143,16 +148,27 @@ def random_move(random: np.random.Generator) -> str:
     return " ".join(["hold", *terms])
 
 
-def _improvised_figure(random: np.random.Generator, colour: str) -> Shape:
+def _slow_signature(random: np.random.Generator, action: str, colour: str) -> Shape:
+    figure = signature_figure.__wrapped__(action, colour, _slow_pace(random), random.random())
+    return figure.placed(placement((random.normal(0, 0.55), 0, random.normal(0, 0.12))))
+
+
+def _slow_improvisation(random: np.random.Generator, colour: str) -> Shape:
     name = str(random.choice(sorted(ACTIONS)))
-    speed = random.uniform(0.3, 1.3) if random.random() < 0.92 else 1e-3
-    build = look(colour, random.uniform(1.3, 2.5))
-    figure = performer(name, build, in_place=random.random() < 0.6, speed=speed, phase=random.random())
-    place = (random.normal(0, 0.4), 0, random.normal(-0.1, 0.35))
-    return _centred(figure, random.uniform(0, 360)).placed(placement(place))
+    build = look(colour, random.uniform(1.1, 2.5))
+    figure = performer(
+        name, build, in_place=random.random() < 0.6, speed=_slow_pace(random), phase=random.random()
+    )
+    place = (random.normal(0, 0.55), 0, random.normal(-0.1, 0.35))
+    return centred(figure, random.uniform(0, 360)).placed(placement(place))
 
 
-def _centred(figure: Shape, heading_deg: float) -> Shape:
+def _slow_pace(random: np.random.Generator) -> float:
+    """A few figures stand still, as in a photo."""
+    return random.triangular(0.1, SLOW_PACE, SLOW_PACE) if random.random() < 0.94 else 1e-3
+
+
+def centred(figure: Shape, heading_deg: float) -> Shape:
     """Turned to the heading, with the middle of its journey over the origin."""
     turned = figure.placed(placement(heading_deg=heading_deg))
     middle = turned.vertices_at(CLIP.times[[0, -1]]).mean(axis=(0, 1))

@@ -1,0 +1,67 @@
+from collections import Counter
+from dataclasses import replace
+
+import pytest
+import torch
+
+from dynavid_core.headless.sampling import Conditions, paper_scheduler, sample_latent, seeded_noise
+from dynavid_core.headless.transformer import ControlledTransformer, build_branch, build_transformer
+from dynavid_core.model.schedule import Shortcuts
+from support.random_models import TINY, tiny_header
+
+SHAPE = (1, 48, 2, 2, 2)
+TEXTS = seeded_noise((2, 1, TINY.text_tokens, TINY.text_width), 1)
+CONDITIONS = Conditions(*TEXTS, cfg=5.0, control=seeded_noise(SHAPE, 2))
+
+
+@pytest.fixture
+def model():
+    torch.manual_seed(0)
+    return ControlledTransformer(
+        build_transformer(tiny_header("video")), build_branch(tiny_header("flow_branch"))
+    )
+
+
+def passes(model, conditions, shift=5, steps=10, **shortcuts):
+    """How often the base and the branch ran."""
+    runs = Counter()
+    for name, block in (("base", model.base.blocks[0]), ("branch", model.branch.vace_blocks[0])):
+        block.register_forward_hook(lambda *_, name=name: runs.update([name]))
+    sample_latent(model, torch.ones(SHAPE), conditions, paper_scheduler(shift, steps), Shortcuts(**shortcuts))
+    return runs["base"], runs["branch"]
+
+
+@pytest.mark.parametrize(
+    ("shift", "cutoff", "steps"), [(15, 0.9, 32), (5, 0.6, 39), (5, 0.8, 28), (5, 0.9, 18)]
+)
+def test_the_branch_runs_for_the_papers_steps_and_no_more(model, shift, cutoff, steps):
+    assert passes(model, replace(CONDITIONS, cfg=1, control_cutoff=cutoff), shift, 50) == (50, steps)
+
+
+@pytest.mark.parametrize(
+    ("shortcuts", "expected"),
+    [
+        ({}, (20, 20)),
+        ({"cfg_share": 0.4}, (14, 14)),
+        ({"share_branch": True}, (20, 10)),
+        ({"branch_every": 2}, (20, 10)),
+        ({"cfg_share": 0.4, "share_branch": True, "branch_every": 3}, (14, 4)),
+    ],
+)
+def test_each_shortcut_saves_its_passes(model, shortcuts, expected):
+    assert passes(model, CONDITIONS, **shortcuts) == expected
+
+
+def test_strength_zero_does_no_branch_work(model):
+    assert passes(model, replace(CONDITIONS, strength=0)) == (20, 0)
+
+
+def test_a_start_image_is_kept_and_steers_the_rest(model):
+    results = [
+        sample_latent(
+            model, torch.ones(SHAPE), replace(CONDITIONS, first_latent=first), paper_scheduler(5, 3)
+        )
+        for first in (torch.zeros(1, 48, 1, 2, 2), torch.ones(1, 48, 1, 2, 2))
+    ]
+    assert (results[0][:, :, 0] == 0).all()
+    assert not results[0][:, :, 1].allclose(results[1][:, :, 1], atol=1e-3)
