@@ -46,6 +46,12 @@ def _in_order(run: list[tuple[int, Path]]) -> list[Path]:
     return list(paths)
 
 
+def numbered_like(file: Path) -> list[Path]:
+    """The files beside this one whose names differ from it only in their number, and this one."""
+    parts = _split(file)
+    return [file] if parts is None else [path for _, path in _runs(file.parent).get(parts[0], [(0, file)])]
+
+
 def files_from(first: Path) -> list[Path]:
     """This file, and those beside it that continue its numbering."""
     parts = _split(first)

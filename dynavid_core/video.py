@@ -23,6 +23,8 @@ WRITTEN_VIDEO_SUFFIXES = tuple(_CODECS)
 
 # FFmpeg goes by content, and its playlist formats open whatever files and URLs they name.
 _SELF_CONTAINED = {"format_whitelist": "mov,matroska,avi,mpeg,mpegts,gif,apng,mxf,flv,asf,ogg"}
+# Other containers have no index, and a seek in them may land late.
+_INDEXED, _SEEK_BEYOND_S = ("mov", "matroska"), 2.0
 _BT709, _LIMITED_RANGE = 1, 1
 
 
@@ -48,6 +50,7 @@ def _video_stream(path: Path) -> Iterator[Any]:
             if stream is None or stream.codec_context is None:
                 raise DynaVidError(f"{path.name} has no video track that can be decoded. Export it as H.264.")
             Clip(max(stream.codec_context.width, 1), max(stream.codec_context.height, 1), 1)
+            stream.thread_type = "AUTO"
             yield stream
     except av.FFmpegError as error:
         raise DynaVidError(
@@ -82,11 +85,20 @@ def video_info(path: Path) -> VideoInfo:
 
 
 def _timed(path: Path, stream: Any, start: float) -> Iterator[tuple[float, Any, VideoInfo]]:
+    if not start >= 0:
+        raise DynaVidError(f"A start at {start:g} s is before the video. Use 0 or more.")
     frames = _decoded(path, stream)
     first = next(frames)
     info = _info(stream, first)
-    time = -1 / info.fps
-    for frame in chain([first], frames):
+    frames, time = chain([first], frames), -1 / info.fps
+    if (
+        start > _SEEK_BEYOND_S
+        and first.time is not None
+        and stream.container.format.name.startswith(_INDEXED)
+    ):
+        stream.container.seek(int((first.time + min(start, 1e9) - 1) / stream.time_base), stream=stream)
+        frames = _decoded(path, stream)
+    for frame in frames:
         stamped = -math.inf if frame.time is None else frame.time - (first.time or 0.0)
         time = stamped if stamped > time else time + 1 / info.fps
         if time >= start - 0.5 / info.fps:
@@ -226,6 +238,18 @@ def to_uint8(picture: np.ndarray) -> np.ndarray:
     if picture.dtype == np.uint8:
         return np.ascontiguousarray(picture)
     return cv2.convertScaleAbs(np.maximum(picture, 0, dtype=np.float32), alpha=255).reshape(picture.shape)
+
+
+def size_within(width: int, height: int, longest_side: int) -> tuple[int, int]:
+    """The same shape, shrunk if need be so that neither side is longer. 0 is no limit."""
+    factor = min(1, (longest_side or math.inf) / max(width, height))
+    return max(1, round(width * factor)), max(1, round(height * factor))
+
+
+def size_from(width: int, height: int, to_width: int, to_height: int) -> tuple[int, int]:
+    """The size asked for. One side of 0 keeps the shape, and two keep the size."""
+    factor = to_width / width or to_height / height or 1
+    return to_width or max(1, round(width * factor)), to_height or max(1, round(height * factor))
 
 
 def cover_box(width: int, height: int, to_width: int, to_height: int) -> tuple[int, int, int, int]:

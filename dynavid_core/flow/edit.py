@@ -10,7 +10,7 @@ from ..clip import Clip
 from ..errors import DynaVidError
 from ..parallel import for_each_frame
 from ..progress import Progress, no_progress
-from ..video import cover_box, scale
+from ..video import cover_box, scale, size_from
 from .chain import Points, origins, pick, pixel_grid
 from .field import Flow
 
@@ -38,63 +38,70 @@ def stacked(
     return result
 
 
-def resize(
-    flow: Flow, width: int, height: int, box: Box | None = None, progress: Progress = no_progress
-) -> Flow:
-    """Stretch the flow, or the part of it in `box`, to a size."""
-    clip = flow.clip
-    replace(clip, width=width, height=height)
-    whole = (0, 0, clip.width, clip.height)
-    left, top, box_width, box_height = box = box or whole
-    if (
-        min(
-            left,
-            top,
-            box_width - 1,
-            box_height - 1,
-            clip.width - left - box_width,
-            clip.height - top - box_height,
-        )
-        < 0
-    ):
-        raise DynaVidError(
-            f"A crop of {box_width}x{box_height} at ({left}, {top}) leaves the {clip.width}x{clip.height} "
-            "flow. Move it or make it smaller."
-        )
-    if box == whole == (0, 0, width, height):
-        return flow
-    window = np.s_[top : top + box_height, left : left + box_width]
-
-    def sampled(planes: np.ndarray | None) -> np.ndarray | None:
-        if planes is None:
-            return None
-        shape = (len(planes), height, width)
-        return stacked(
-            lambda t: scale(planes[t][window], width, height, nearest=True), shape, planes.dtype.type
-        )
-
-    valid = sampled(flow.valid)
-
-    def field(t: int) -> np.ndarray:
-        vectors = scale_field(flow.vectors[t][window], width, height)
-        if flow.valid is None or valid is None:
-            return vectors
-        # Unknown vectors are zeros, which must not slow their neighbours down.
-        known = scale(flow.valid[t][window].astype(np.float32), width, height)
-        return vectors * (valid[t] / np.maximum(known, 1e-6))[..., None]
-
-    vectors = stacked(field, (clip.frames - 1, height, width, 2), np.float32, progress)
-    return Flow(vectors, flow.fps, valid, sampled(flow.depth), sampled(flow.occluded))
+def weighted(field: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """[H, W, 2] times [H, W]. Broadcasting along an axis of two would be several times slower."""
+    return (field.view(np.complex64) * weights.astype(np.float32, copy=False)[..., None]).view(np.float32)
 
 
-def crop(flow: Flow, box: Box, progress: Progress = no_progress) -> Flow:
-    return resize(flow, box[2], box[3], box, progress)
+def resize(flow: Flow, width: int, height: int, progress: Progress = no_progress) -> Flow:
+    """Stretch to a size."""
+    return reframe(flow, None, (width, height), stretch=True, progress=progress)
 
 
 def cover(flow: Flow, width: int, height: int, progress: Progress = no_progress) -> Flow:
     """Scale to cover a size, and crop the centre, as `video.cover` does to frames."""
-    replace(flow.clip, width=width, height=height)
-    return resize(flow, width, height, cover_box(flow.clip.width, flow.clip.height, width, height), progress)
+    return reframe(flow, None, (width, height), progress=progress)
+
+
+def reframe(
+    flow: Flow,
+    box: Box | None = None,
+    size: tuple[int, int] = (0, 0),
+    *,
+    stretch: bool = False,
+    flip: tuple[bool, bool] = (False, False),
+    progress: Progress = no_progress,
+) -> Flow:
+    """Crop to `box`, cover or stretch to `size` (see `video.size_from`), and mirror (across, down)."""
+    clip = flow.clip
+    left, top, box_width, box_height = box or (0, 0, clip.width, clip.height)
+    if not (0 <= left < left + box_width <= clip.width and 0 <= top < top + box_height <= clip.height):
+        raise DynaVidError(
+            f"A crop of {box_width}x{box_height} at ({left}, {top}) is not a part of the "
+            f"{clip.width}x{clip.height} flow. Keep at least one pixel, and stay inside it."
+        )
+    width, height = size_from(box_width, box_height, *size)
+    replace(clip, width=width, height=height)
+    if not stretch:
+        inset_left, inset_top, box_width, box_height = cover_box(box_width, box_height, width, height)
+        left, top = left + inset_left, top + inset_top
+    if (box_width, box_height) == (width, height) == (clip.width, clip.height) and not any(flip):
+        return flow
+    window = np.s_[top : top + box_height, left : left + box_width]
+    across, down = (-1 if flipped else 1 for flipped in flip)
+
+    def sampled(planes: np.ndarray | None) -> np.ndarray | None:
+        if planes is None:
+            return None
+        return stacked(
+            lambda t: scale(planes[t][window], width, height, nearest=True)[::down, ::across],
+            (len(planes), height, width),
+            planes.dtype.type,
+        )
+
+    def field(t: int) -> np.ndarray:
+        vectors = scale_field(flow.vectors[t][window], width, height)
+        if flow.valid is not None and not (valid := flow.valid[t][window]).all():
+            # Unknown vectors are zeros, which must not slow their neighbours down.
+            known = scale(valid.astype(np.float32), width, height)
+            vectors = weighted(vectors, scale(valid, width, height) / np.maximum(known, 1e-6))
+        if not any(flip):
+            return vectors
+        # Adding zero clears the sign of -0, which VACE's colour wheel would read.
+        return vectors[::down, ::across] * np.tile(np.array([across, down], np.float32), (width, 1)) + 0
+
+    vectors = stacked(field, (clip.frames - 1, height, width, 2), np.float32, progress)
+    return Flow(vectors, flow.fps, sampled(flow.valid), sampled(flow.depth), sampled(flow.occluded))
 
 
 def trim(flow: Flow, frames: int | None = None, start: int = 0) -> Flow:
@@ -131,13 +138,21 @@ def retime(
         raise DynaVidError(f"Speed {speed:g} at {fps:g} fps is not possible. Use numbers above 0.")
     available = frames_at(flow, fps, speed)
     frames = max(available, 2) if frames is None else frames
-    if frames > available:
+    if not 2 <= frames <= available:
         raise DynaVidError(
             f"The motion has {flow.clip.frames} frames at {flow.fps:g} fps, which is {available} at {fps:g} "
-            f"fps, but {frames} are needed. Use a length up to {available}, or a longer or slower motion."
+            f"fps, but {frames} are needed. Use a length from 2 to {available}, or a longer or slower motion."
         )
     replace(flow.clip, frames=frames, fps=fps)
     return resample(flow, np.arange(frames) * (flow.fps * speed / fps), fps, progress)
+
+
+def stretch_time(flow: Flow, frames: int, fps: float, progress: Progress = no_progress) -> Flow:
+    """All of the motion in this many frames."""
+    if frames < 2:
+        raise DynaVidError(f"Motion needs at least 2 frames, not {frames}. Use a greater length.")
+    replace(flow.clip, frames=frames, fps=fps)
+    return resample(flow, np.linspace(0, len(flow.vectors), frames), fps, progress)
 
 
 def resample(

@@ -2,6 +2,7 @@
 
 import math
 import threading
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, Literal, Protocol, get_args
 
@@ -85,7 +86,7 @@ def _working_size(width: int, height: int, largest_area: float) -> tuple[int, in
 
 
 def estimate_flow(
-    frames: np.ndarray,
+    frames: Sequence[np.ndarray] | np.ndarray,
     fps: float = 24.0,
     estimator: Estimator | None = None,
     progress: Progress = no_progress,
@@ -95,12 +96,12 @@ def estimate_flow(
         raise DynaVidError(
             f"Motion needs at least 2 frames, and there are {len(frames)}. Give a longer clip."
         )
-    clip = Clip(frames.shape[2], frames.shape[1], len(frames), fps)
+    clip = Clip(frames[0].shape[1], frames[0].shape[0], len(frames), fps)
     estimate = estimator or Dis()
     vectors = np.empty((clip.frames - 1, clip.height, clip.width, 2), np.float32)
 
     def fill(t: int) -> None:
-        vectors[t] = estimate(frames[t, ..., :3], frames[t + 1, ..., :3])
+        vectors[t] = estimate(frames[t][..., :3], frames[t + 1][..., :3])
         if not np.isfinite(vectors[t]).all():
             raise DynaVidError(
                 f"The estimator gave NaN or infinity between frames {t} and {t + 1}. "

@@ -8,7 +8,7 @@ from ..errors import DynaVidError
 from ..parallel import for_each_frame
 from ..progress import Progress, no_progress
 from .adjust import mask_at
-from .chain import pixel_grid
+from .chain import origins, pick, pixel_grid
 from .edit import conform, stacked
 from .field import Flow
 
@@ -83,6 +83,12 @@ def split(flow: Flow, masks: np.ndarray | None = None, progress: Progress = no_p
 
     for_each_frame(fill, len(camera), progress)
     return Flow(camera, flow.fps, flow.valid), Flow(subject, flow.fps, is_subject)
+
+
+def subject_masks(subject: Flow) -> np.ndarray:
+    """bool [T, H, W] from the subject of a `split`. The last frame's is the one before, moved along."""
+    marked = np.ones(subject.vectors.shape[:3], bool) if subject.valid is None else subject.valid
+    return np.concatenate([marked, pick(marked[-1], origins(subject.vectors[-1], 1.0))[None]])
 
 
 def recombine(subject: Flow, old_camera: Flow, new_camera: Flow, progress: Progress = no_progress) -> Flow:

@@ -32,7 +32,7 @@ class Preview:
         flow: Flow,
         view: View = "auto",
         still: np.ndarray | None = None,
-        longest_side: int | None = None,
+        longest_side: int = 0,
         progress: Progress = no_progress,
     ) -> None:
         if view not in VIEWS:

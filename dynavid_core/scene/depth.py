@@ -1,21 +1,15 @@
-"""Depth maps from pictures, files and networks, all turned into nearness."""
+"""Depth maps from pictures and networks, all turned into nearness."""
 
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Literal, get_args
 
 import numpy as np
 
-from ..clip import Clip
 from ..errors import DynaVidError
-from ..flow import exr
-from ..flow.arrays import array_headers, load_array
 from ..frozen import frozen
-from ..video import read_levels
 
 DepthKind = Literal["auto", "bright_near", "dark_near", "distance", "disparity"]
 DEPTH_KINDS: tuple[DepthKind, ...] = get_args(DepthKind)
-DEPTH_SUFFIXES = (".png", ".tif", ".tiff", ".exr", ".npy", ".npz", ".jpg", ".jpeg", ".webp")
 
 # A normalised map does not say how deep its scene is. This lies between a room and a landscape.
 DEFAULT_DEPTH_RANGE = 8.0
@@ -30,7 +24,7 @@ class DepthMap:
     """
 
     nearness: np.ndarray
-    kind: DepthKind = "distance"
+    kind: DepthKind | Literal["cutout"] = "distance"
     intrinsics: np.ndarray | None = None
 
 
@@ -42,7 +36,8 @@ def depth_map(
 ) -> DepthMap:
     """Read [H, W] values, or a grey [H, W, 3] picture. Holes take the value of the nearest known pixel.
 
-    bright_near (and auto): a normalised inverse depth, as most networks draw it; wide black areas are sky.
+    auto: what the values suggest, or else bright_near.
+    bright_near: a normalised inverse depth, as most networks draw it; wide black areas are sky.
     dark_near: a normalised distance. In both, `depth_range` is the farthest distance over the nearest.
     distance: in any unit. 0 and NaN are holes; infinite and negative values are sky.
     disparity: any multiple of 1 / distance. Infinite, NaN and negative values are holes.
@@ -51,9 +46,9 @@ def depth_map(
         raise DynaVidError(f"Depth kind {kind!r} is unknown. Use one of {', '.join(DEPTH_KINDS)}.")
     if not depth_range > 1:
         raise DynaVidError(f"Depth range {depth_range:g} is the farthest over the nearest. Use more than 1.")
-    kind = "bright_near" if kind == "auto" else kind
     with np.errstate(all="ignore"):
-        levels = _grey(values)
+        levels = grey_levels(values)
+        kind = (likely_kind(levels) or "bright_near") if kind == "auto" else kind
         if kind == "distance":
             nearness = np.where(levels < 0, np.float32(0), 1 / levels)
         elif kind == "disparity":
@@ -70,7 +65,7 @@ def depth_map(
     return DepthMap(frozen(nearness, np.float32), kind, intrinsics)
 
 
-def _grey(values: np.ndarray) -> np.ndarray:
+def grey_levels(values: np.ndarray) -> np.ndarray:
     levels = values.astype(np.float32)
     if levels.ndim == 2:
         return levels
@@ -92,66 +87,19 @@ def _from_normalised(levels: np.ndarray, kind: DepthKind, depth_range: float) ->
     return np.where(black, np.float32(0), nearness) if black.mean() > 0.02 else nearness
 
 
-def read_depth_values(path: Path) -> tuple[np.ndarray, DepthKind]:
-    """A file's [H, W] or [H, W, 3] values at full precision, and their kind, or "auto" if it is not clear."""
-    suffix, name = path.suffix.lower(), ""
-    if suffix == ".exr":
-        header = exr.read_header(path)
-        channel = header.depth_channel
-        if channel:
-            depth = exr.read_planes(path, [channel])[0]
-            return np.where(np.isnan(depth), depth, exr.with_infinite_sky(depth)), "distance"
-        planes = [c for c in header.channels if c != "A"]
-        if len(planes) != 1 and sorted(planes) != ["B", "G", "R"]:
-            raise DynaVidError(
-                f"{path.name} has no depth channel among {', '.join(header.channels[:40])}. Render a Z pass."
-            )
-        values = _grey(np.stack(exr.read_planes(path, planes), axis=2))
-        values = np.where(values > 0, exr.with_infinite_sky(values), values)
-    elif suffix in (".npy", ".npz"):
-        headers = array_headers(path)
-        names = [
-            key for key in headers if len(headers) == 1 or "depth" in key.lower() or "disp" in key.lower()
-        ]
-        shape = [side for side in headers[names[0]][0] if side != 1] if len(names) == 1 else []
-        if len(shape) != 2:
-            found = ", ".join(f"{key} {list(header[0])}" for key, header in list(headers.items())[:12])
-            raise DynaVidError(
-                f"{path.name} holds {found}, not one [height, width] depth map. Save it alone."
-            )
-        Clip(shape[1], shape[0], 1)
-        name = names[0]
-        values = np.array(load_array(path, name)).reshape(shape)
-    else:
-        values = read_levels(path)
-        if values.dtype == np.uint8:
-            return values, "bright_near"
-    return values, _likely_kind(values, f"{path.stem} {name}".lower())
-
-
-def _likely_kind(values: np.ndarray, name: str) -> DepthKind:
-    """Precise maps are saved both ways round. Nearly every picture is nearer at its foot than at its head."""
-    if "disp" in name:
-        return "disparity"
-    levels = np.where(values < 0, np.inf, values)
+def likely_kind(levels: np.ndarray) -> DepthKind | None:
+    """Maps are saved both ways round. Nearly every picture is nearer at its foot than at its head."""
     third = max(len(levels) // 3, 1)
-    head, foot = levels[:third], levels[-third:]
-    if not ((head > 0).any() and (foot > 0).any()):
-        return "auto"
     # Zeros are holes in a distance but sky in an inverse depth, so each reading is tried its own way.
-    farther_up = np.median(head[head > 0]) > 1.1 * np.median(foot[foot > 0])
-    brighter_down = np.nanmedian(foot) > 1.1 * np.nanmedian(head)
-    if farther_up != brighter_down:
-        normalised = values.dtype.kind == "f" and values.min() >= 0 and values.max() <= 1
-        return "bright_near" if brighter_down else "dark_near" if normalised else "distance"
-    return "distance" if "depth" in name and np.isinf(levels).any() else "auto"
-
-
-def read_depth(path: Path, kind: DepthKind = "auto", depth_range: float = DEFAULT_DEPTH_RANGE) -> DepthMap:
-    values, likely = read_depth_values(path)
-    if kind == likely == "auto":
-        raise DynaVidError(
-            f"{path.name} does not show whether its high values are near or far. "
-            "Set the depth kind to distance, disparity, bright_near or dark_near."
-        )
-    return depth_map(values, likely if kind == "auto" else kind, depth_range)
+    head, foot = (np.where(part < 0, np.inf, part) for part in (levels[:third], levels[-third:]))
+    measured = levels[np.isfinite(levels) & (levels > 0)]
+    if not (len(measured) and (foot > 0).any()):
+        return None
+    farther_up = (head > 0).mean() > 0.25 and np.median(head[head > 0]) > 1.1 * np.median(foot[foot > 0])
+    brighter_down = np.median(foot[~np.isnan(foot)]) > 1.1 * np.median(np.nan_to_num(head))
+    if farther_up == brighter_down:
+        return None
+    # A normalised map runs from black to white. True distances start well above zero, and end anywhere.
+    is_white = any(0.98 * white <= measured.max() <= white for white in (1, 255, 65535))
+    normalised = is_white and measured.min() < 0.02 * measured.max()
+    return "bright_near" if brighter_down else "dark_near" if normalised else "distance"

@@ -11,13 +11,21 @@ from ..errors import DynaVidError
 from ..flow.field import Flow
 from ..parallel import for_each_frame
 from ..progress import Progress, no_progress
-from ..video import cover, scale
+from ..video import cover, scale, size_from, size_within
 from .depth import DepthMap
 from .depth_mesh import SKY_NEARNESS, Stage, build_stage, find_ground
 
 _SUBJECT = np.array([0.0, 0.0, 1.0])
 # Travel below this share of the subject's distance is rounding in a pure rotation.
 _NO_TRAVEL = 1e-5
+_LONGEST_DEFAULT_SIDE = 1280
+
+
+def still_size(picture_width: int, picture_height: int, width: int = 0, height: int = 0) -> tuple[int, int]:
+    """As `video.size_from`, but a photo's own size is held to what a video model can use."""
+    if width or height:
+        return size_from(picture_width, picture_height, width, height)
+    return size_within(picture_width, picture_height, _LONGEST_DEFAULT_SIDE)
 
 
 def still_flow(
@@ -27,6 +35,7 @@ def still_flow(
     *,
     picture_size: tuple[int, int] | None = None,
     same_unit: bool = False,
+    subject_distance: float | None = None,
     progress: Progress = no_progress,
 ) -> Flow:
     """The flow of a camera that starts where the picture was taken. The picture is scaled to cover the clip.
@@ -34,7 +43,7 @@ def still_flow(
     depth: may be None for a camera that only turns and zooms. If it knows its lens, the move starts with it.
     picture_size: (width, height) of the picture, where the depth map may have been made at another shape.
     same_unit: take the camera's lengths to be the depth's, and its poses as they are. Otherwise the move
-        is scaled so that its subject is what stands in the middle of the picture.
+        is scaled so that its subject is `subject_distance` away, or else what stands in the picture's middle.
     """
     from .depth_kernels import reproject
 
@@ -53,7 +62,7 @@ def still_flow(
                 f"A {depth.kind} depth map has no unit. Scale the move to the subject instead."
             )
         first = _fitted(depth.nearness, picture_size, clip)
-        distance = _subject_distance(first)
+        distance = subject_distance or _subject_distance(first)
         nearness[0] = first * distance
         if depth.intrinsics is not None:
             zoom = camera.intrinsics[:, :1] / camera.intrinsics[0, 0]
