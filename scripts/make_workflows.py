@@ -11,8 +11,9 @@ The API graph, with numeric ids, is the source. A layout places every node of it
 
 Groups run left to right, and each column top to bottom. `sizes` is optional: give room to nodes
 that show a video or text once they have run. With `thumbnail`, the workflow is run, and that node's
-video or picture supplies the thumbnail; without it, the thumbnail shows the graph. A model file
-that one of ComfyUI's own templates uses gets that template's download link.
+video or picture supplies the thumbnail. Without it, the thumbnail shows the graph; with null, it
+is left alone. A model file that one of ComfyUI's own templates uses gets that template's download
+link; list any other under "models", as {"name", "url", "directory"}.
 
     .venv/bin/python scripts/make_workflows.py mini_camera    # then look at out/workflows/mini_camera.png
 """
@@ -42,6 +43,7 @@ SCREENSHOTS = REPOSITORY / "out" / "workflows"
 THUMBNAIL_SIZE = (400, 400)
 
 _ARRANGE = Path(__file__).with_name("arrange_workflow.js").read_text(encoding="utf-8")
+_FRAME = Path(__file__).with_name("frame_workflow.js").read_text(encoding="utf-8")
 
 
 def build(name: str, comfy: Any, page: Any) -> None:
@@ -52,33 +54,35 @@ def build(name: str, comfy: Any, page: Any) -> None:
         raise SystemExit(f"The layout of {name} places {sorted(placed)}, but the graph has {sorted(prompt)}.")
     load_api_graph(page, prompt)
     workflow = page.evaluate(_ARRANGE, layout)
-    _link_downloads(workflow)
+    _link_downloads(workflow, _stock_models() | {model["name"]: model for model in layout.get("models", ())})
     workflow["id"] = str(uuid.uuid5(uuid.NAMESPACE_URL, f"dynavid/{name}"))
     (WORKFLOWS / f"{name}.json").write_text(
         json.dumps(workflow, indent=1, ensure_ascii=False) + "\n", encoding="utf-8"
     )
 
     load_workflow(page, name)
-    shown = run_in_browser(page) if "thumbnail" in layout else None
-    # Dialogs, such as the one about missing models, would hide the graph.
-    page.keyboard.press("Escape")
-    page.evaluate("app.extensionManager.command.execute('Comfy.Canvas.FitView')")
-    page.wait_for_timeout(3000)
-    screenshot = Image.open(io.BytesIO(page.screenshot(path=SCREENSHOTS / f"{name}.png")))
-    if shown is None:
-        picture = ImageOps.pad(screenshot.convert("RGB"), THUMBNAIL_SIZE, color="#202020")
-    else:
+    shown = run_in_browser(page) if layout.get("thumbnail") else None
+    # Videos load, and nodes grow to hold them.
+    page.wait_for_timeout(2000)
+    box = page.evaluate(_FRAME)
+    page.wait_for_timeout(1000)
+    screenshot = Image.open(io.BytesIO(page.screenshot(path=SCREENSHOTS / f"{name}.png", clip=box)))
+    print(f"{name}: look at {SCREENSHOTS / name}.png")
+    if shown is not None:
         result = Result(comfy, shown, set())
         picture = ImageOps.fit(_picture(result, Node(layout["thumbnail"], {})), THUMBNAIL_SIZE)
+    elif "thumbnail" not in layout:
+        picture = ImageOps.pad(screenshot.convert("RGB"), THUMBNAIL_SIZE, color="#141414")
+    else:
+        return
     picture.save(WORKFLOWS / f"{name}.jpg", quality=85)
-    print(f"{name}: look at {SCREENSHOTS / name}.png")
 
 
-def _link_downloads(workflow: dict[str, Any]) -> None:
+def _link_downloads(workflow: dict[str, Any], models: dict[str, dict[str, str]]) -> None:
     """The frontend offers these links for models that are missing."""
     for node in workflow["nodes"]:
         values = node.get("widgets_values") or []
-        if links := [_stock_models()[v] for v in values if isinstance(v, str) and v in _stock_models()]:
+        if links := [models[value] for value in values if isinstance(value, str) and value in models]:
             node["properties"]["models"] = links
 
 
