@@ -23,7 +23,11 @@ def run(name: str, summary: str, commands: ModuleType) -> None:
     app = typer.Typer(name=name, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
     app.callback(help=summary)(lambda: None)
     for module in pkgutil.iter_modules(commands.__path__):
-        app.command(module.name)(importlib.import_module(f".{module.name}", commands.__name__).command)
+        command = importlib.import_module(f".{module.name}", commands.__name__).command
+        if isinstance(command, typer.Typer):
+            app.add_typer(command, name=module.name)
+        else:
+            app.command(module.name)(command)
     # diffusers comments on unrelated packages as it is imported.
     os.environ.setdefault("DIFFUSERS_VERBOSITY", "error")
     logging.basicConfig(format="%(message)s")
