@@ -1,4 +1,4 @@
-"""The renderer's inner loops.
+"""Which triangle each pixel sees.
 
 A vertex is held as (x z, y z, z) in pixels. With a triangle's three as the columns of M, the weights
 inv(M) @ (x, y, 1) are all positive exactly where the pixel sees it, and they sum to 1 / depth. So a
@@ -6,18 +6,33 @@ triangle that passes behind the lens needs no clipping, and its flow is the homo
 The sky is one more triangle, the last, whose corners are the world's axes at infinity.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 from numba import njit
 
 # No fastmath: two triangles must compute their shared edge to the same bits, or cracks open between them.
+# Indices are cast to unsigned throughout, which spares numba's test for a negative one.
 _exact = njit(cache=True, nogil=True, error_model="numpy")
-_fast = njit(cache=True, nogil=True, error_model="numpy", fastmath={"contract", "arcp", "reassoc"})
 _inline = njit(inline="always", error_model="numpy")
 
+# Triangles reach this many pixels past their edges, so that a vertex on a pixel's centre leaves no hole.
+SLACK = 1e-6
+TILE = 4
 # A point that ends nearer than this share of its depth has passed the lens, and has no flow.
 PASSED_LENS = 0.02
-# A surface must be this much nearer to hide another, so that a curved one does not hide itself.
-HIDING_MARGIN = 1.005
+
+
+class Raster(NamedTuple):
+    """Each pixel's slot indexes `faces` and `inverses`: a triangle's number and its inv(M).
+
+    slots: int32 [H, W], 0 for the sky. nearness: float32 [H, W], 1 / depth.
+    """
+
+    slots: np.ndarray
+    nearness: np.ndarray
+    faces: np.ndarray
+    inverses: np.ndarray
 
 
 @_exact
@@ -37,9 +52,96 @@ def project(vertices: np.ndarray, projection: np.ndarray) -> np.ndarray:
     return points
 
 
+def rasterize(points: np.ndarray, triangles: np.ndarray, width: int, height: int) -> Raster:
+    """Both sides of every triangle are seen. Back faces go last, when most are known to be covered."""
+    boxes, nearest, fronts, backs = _pixel_boxes(points, triangles, width, height)
+    slots, nearness = np.zeros((height, width), np.int32), np.zeros((height, width), np.float32)
+    most = 1 + len(fronts) + len(backs)
+    faces, inverses = np.empty(most, np.int32), np.empty((most, 3, 3))
+    faces[0], inverses[0] = len(triangles) - 1, np.linalg.inv(points[-3:].T)
+    count = _draw(points, triangles, boxes, fronts, slots, nearness, faces, inverses, 1)
+    backs = _uncovered(backs, boxes, nearest, _farthest_by_tile(nearness))
+    count = _draw(points, triangles, boxes, backs, slots, nearness, faces, inverses, count)
+    return Raster(slots, nearness, faces[:count], inverses[:count])
+
+
 @_inline
-def _row(array: np.ndarray, i: int) -> tuple[float, float, float]:
-    return array[i, 0], array[i, 1], array[i, 2]
+def _corners(points: np.ndarray, triangles: np.ndarray, face: int) -> tuple:
+    a, b, c = np.uint32(triangles[face, 0]), np.uint32(triangles[face, 1]), np.uint32(triangles[face, 2])
+    return (
+        (points[a, 0], points[a, 1], points[a, 2]),
+        (points[b, 0], points[b, 1], points[b, 2]),
+        (points[c, 0], points[c, 1], points[c, 2]),
+    )
+
+
+@_exact
+def _pixel_boxes(points: np.ndarray, triangles: np.ndarray, width: int, height: int) -> tuple:
+    """Per triangle, its (top, bottom, left, right) and its greatest nearness. Then the numbers of the
+    front faces and of the back faces that may cover a pixel's centre."""
+    screen = np.empty_like(points)
+    for v in range(len(points)):
+        near = 1 / points[v, 2]
+        screen[v, 0], screen[v, 1], screen[v, 2] = points[v, 0] * near - 0.5, points[v, 1] * near - 0.5, near
+    count = len(triangles) - 1
+    boxes, nearest = np.empty((count, 4), np.int16), np.empty(count, np.float32)
+    by_side, fronts, backs = np.empty((2, count), np.uint32), 0, 0
+    for face in range(count):
+        p, q, r = _corners(screen, triangles, face)
+        near = max(p[2], q[2], r[2])
+        if min(p[2], q[2], r[2]) > 0 and near < np.inf:
+            top = max(np.ceil(min(p[1], q[1], r[1]) - SLACK), 0.0)
+            bottom = min(np.floor(max(p[1], q[1], r[1]) + SLACK), height - 1.0)
+            left = max(np.ceil(min(p[0], q[0], r[0]) - SLACK), 0.0)
+            right = min(np.floor(max(p[0], q[0], r[0]) + SLACK), width - 1.0)
+            area = (q[0] - p[0]) * (r[1] - p[1]) - (q[1] - p[1]) * (r[0] - p[0])
+            # A triangle thinner than the slack is seen edge on, and its plane is rounding noise.
+            if not (
+                top <= bottom and left <= right and abs(area) > SLACK * (bottom - top + right - left + 1)
+            ):
+                continue
+            is_back = area > 0
+        elif near > 0:
+            top, bottom, left, right, is_back = 0.0, height - 1.0, 0.0, width - 1.0, False
+        else:
+            continue
+        by_side[0, fronts] = by_side[1, backs] = face
+        fronts, backs, nearest[face] = fronts + (not is_back), backs + is_back, near
+        boxes[face, 0], boxes[face, 1], boxes[face, 2], boxes[face, 3] = top, bottom, left, right
+    return boxes, nearest, by_side[0, :fronts], by_side[1, :backs]
+
+
+@_exact
+def _farthest_by_tile(nearness: np.ndarray) -> np.ndarray:
+    """The least nearness in each square of TILE pixels."""
+    height, width = nearness.shape
+    # Positive floats sort as their bits do, and the minimum of integers compiles to vector code.
+    bits, line = nearness.view(np.int32), np.empty(width + TILE, np.int32)
+    tiles = np.empty((-(-height // TILE), -(-width // TILE)), np.int32)
+    for band in range(len(tiles)):
+        line[:] = 2**31 - 1
+        for row in range(band * TILE, min(band * TILE + TILE, height)):
+            for column in range(width):
+                line[column] = min(line[column], bits[row, column])
+        for tile in range(tiles.shape[1]):
+            least = line[tile * TILE]
+            for step in range(1, TILE):
+                least = min(least, line[tile * TILE + step])
+            tiles[band, tile] = least
+    return tiles.view(np.float32)
+
+
+@_exact
+def _uncovered(faces: np.ndarray, boxes: np.ndarray, nearest: np.ndarray, tiles: np.ndarray) -> np.ndarray:
+    kept, count = np.empty_like(faces), 0
+    for face in faces:
+        farthest = np.float32(np.inf)
+        for band in range(np.uint32(boxes[face, 0] // TILE), np.uint32(boxes[face, 1] // TILE + 1)):
+            for tile in range(np.uint32(boxes[face, 2] // TILE), np.uint32(boxes[face, 3] // TILE + 1)):
+                farthest = min(farthest, tiles[band, tile])
+        kept[count] = face
+        count += nearest[face] >= farthest
+    return kept[:count]
 
 
 @_inline
@@ -48,140 +150,76 @@ def _cross(p: tuple, q: tuple) -> tuple[float, float, float]:
 
 
 @_inline
-def _narrow(edge: tuple, sign: float, y: float, left: float, right: float) -> tuple[float, float]:
-    """The part of a row's span that is on the inner side of an edge."""
-    slope, rest = edge[0] * sign, (edge[1] * y + edge[2]) * sign
-    crossing = -rest / slope
-    left = max(left, crossing) if slope > 0 else left
-    right = min(right, crossing) if slope < 0 else right
-    return left, -1.0 if slope == 0 and rest < 0 else right
-
-
-@_exact
-def rasterize(points: np.ndarray, triangles: np.ndarray, width: int, height: int) -> tuple:
-    """(slot [H, W], nearness [H, W], drawn [N], inverses [N, 3, 3]).
-
-    Each pixel's slot indexes the last two, which hold a triangle's number and inv(M). Slot 0 is the
-    sky. Nearness is 1 / depth.
-    """
-    slots = np.zeros((height, width), np.int32)
-    nearness = np.zeros((height, width), np.float32)
-    drawn = np.empty(len(triangles), np.int32)
-    inverses = np.empty((len(triangles), 3, 3))
-    count = 0
-    for step in range(len(triangles)):
-        face = step - 1 if step else len(triangles) - 1
-        p, q = _row(points, triangles[face, 0]), _row(points, triangles[face, 1])
-        r = _row(points, triangles[face, 2])
-        first, last, low, high = 0.0, height - 1.0, 0.0, float(width)
-        if step and min(p[2], q[2], r[2]) > 0:
-            a, b, c = 1 / p[2], 1 / q[2], 1 / r[2]
-            first = max(first, np.ceil(min(p[1] * a, q[1] * b, r[1] * c) - 0.500001))
-            last = min(last, np.floor(max(p[1] * a, q[1] * b, r[1] * c) - 0.499999))
-            low = max(low, min(p[0] * a, q[0] * b, r[0] * c) - 1e-6)
-            high = min(high, max(p[0] * a, q[0] * b, r[0] * c) + 1e-6)
-            if not (first <= last and np.ceil(low - 0.5) <= high - 0.5):
-                continue
-        elif step and not max(p[2], q[2], r[2]) > 0:
-            continue
-        e0, e1, e2 = _cross(q, r), _cross(r, p), _cross(p, q)
-        determinant = e0[0] * p[0] + e0[1] * p[1] + e0[2] * p[2]
-        if step and not 0 < abs(determinant) < np.inf:
-            continue
-        sign, scale = 1.0 if determinant > 0 else -1.0, 1 / determinant
-        across, down = (e0[0] + e1[0] + e2[0]) * scale, (e0[1] + e1[1] + e2[1]) * scale
-        constant = (e0[2] + e1[2] + e2[2]) * scale
-        seen, slot, stride = step == 0, np.int32(count), np.float32(across)
-        for row in range(int(first), int(last) + 1 if step else 0):
-            y = row + 0.5
-            left, right = _narrow(e0, sign, y, low, high)
-            left, right = _narrow(e1, sign, y, left, right)
-            left, right = _narrow(e2, sign, y, left, right)
-            if not left <= right:
-                continue
-            start = int(np.ceil(left - 0.5))
-            at_start = np.float32(across * (start + 0.5) + down * y + constant)
-            for i in range(np.uint32(int(np.floor(right - 0.5)) + 1 - start)):
-                column, line = np.uint64(start) + np.uint64(i), np.uint64(row)
-                near = at_start + stride * np.float32(np.int32(i))
-                if near > nearness[line, column]:
-                    nearness[line, column], slots[line, column], seen = near, slot, True
-        if seen:
-            drawn[count] = face
-            for k in range(3):
-                inverses[count, 0, k] = e0[k] * scale
-                inverses[count, 1, k] = e1[k] * scale
-                inverses[count, 2, k] = e2[k] * scale
-            count += 1
-    return slots, nearness, drawn[:count], inverses[:count]
-
-
-@_fast
-def interpolants(
-    values: np.ndarray, triangles: np.ndarray, drawn: np.ndarray, inverses: np.ndarray
-) -> np.ndarray:
-    """Per slot, the [C, 3] map from a pixel to its vertex values [V, C] divided by its depth."""
-    maps = np.empty((len(drawn), values.shape[1], 3))
-    for slot in range(len(drawn)):
-        a, b, c = _row(triangles, drawn[slot])
-        for i in range(values.shape[1]):
-            p, q, r = values[a, i], values[b, i], values[c, i]
-            for k in range(3):
-                maps[slot, i, k] = (
-                    p * inverses[slot, 0, k] + q * inverses[slot, 1, k] + r * inverses[slot, 2, k]
-                )
-    return maps
+def _span_ends(edge: tuple, sign: float) -> tuple[float, float, float, float]:
+    """The column a y + b where an edge crosses a row, as (a, b) for a span's left end and for its right."""
+    slope, inward = -1 / edge[0], edge[0] * sign
+    a, b = edge[1] * slope, edge[2] * slope - 0.5
+    left, right = inward > 0, inward < 0
+    return a if left else 0.0, b if left else 0.0, a if right else 0.0, b if right else np.inf
 
 
 @_inline
-def evaluate(maps: np.ndarray, slot: int, i: int, x: float, y: float) -> float:
-    return maps[slot, i, 0] * x + maps[slot, i, 1] * y + maps[slot, i, 2]
+def _rows_inside(edge: tuple, sign: float, first: float, last: float) -> tuple[float, float]:
+    """A level edge ends no span, but it does end the rows."""
+    if edge[0] != 0:
+        return first, last
+    if edge[1] == 0:
+        return first, last if edge[2] * sign >= 0 else -1.0
+    row = -edge[2] / edge[1] - 0.5
+    if edge[1] * sign > 0:
+        return max(first, np.ceil(row - SLACK)), last
+    return first, min(last, np.floor(row + SLACK))
 
 
-@_fast
-def displace(slots: np.ndarray, homographies: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """(flow [H, W, 2], valid [H, W])."""
-    height, width = slots.shape
-    flow, valid = np.empty((height, width, 2), np.float32), np.empty((height, width), np.bool_)
-    for row in range(height):
-        for column in range(width):
-            slot, x, y = np.uint32(slots[row, column]), column + 0.5, row + 0.5
-            depth_ratio = evaluate(homographies, slot, 2, x, y)
-            scale, ahead = 1 / depth_ratio, depth_ratio > PASSED_LENS
-            flow[row, column, 0] = evaluate(homographies, slot, 0, x, y) * scale - x if ahead else 0.0
-            flow[row, column, 1] = evaluate(homographies, slot, 1, x, y) * scale - y if ahead else 0.0
-            valid[row, column] = ahead
-    return flow, valid
-
-
-@_fast
-def hidden(
+@_exact
+def _draw(
+    points: np.ndarray,
+    triangles: np.ndarray,
+    boxes: np.ndarray,
+    chosen: np.ndarray,
     slots: np.ndarray,
     nearness: np.ndarray,
-    homographies: np.ndarray,
-    flow: np.ndarray,
-    next_slots: np.ndarray,
-    next_nearness: np.ndarray,
-    next_inverses: np.ndarray,
-) -> np.ndarray:
-    """True where a pixel's surface is covered or out of view in the next frame."""
-    height, width = slots.shape
-    occluded = np.ones((height, width), np.bool_)
-    for row in range(height):
-        for column in range(width):
-            x, y = column + 0.5, row + 0.5
-            depth_ratio = evaluate(homographies, np.uint32(slots[row, column]), 2, x, y)
-            x, y = x + flow[row, column, 0], y + flow[row, column, 1]
-            if not (depth_ratio > PASSED_LENS and 0 <= x < width and 0 <= y < height):
+    faces: np.ndarray,
+    inverses: np.ndarray,
+    count: int,
+) -> int:
+    """Each chosen triangle that wins a pixel takes the next slot after `count`. Returns the new count."""
+    for face in chosen:
+        p, q, r = _corners(points, triangles, face)
+        e0, e1, e2 = _cross(q, r), _cross(r, p), _cross(p, q)
+        determinant = e0[0] * p[0] + e0[1] * p[1] + e0[2] * p[2]
+        sign, scale = 1.0 if determinant > 0 else -1.0, 1 / determinant
+        first, last = _rows_inside(e0, sign, float(boxes[face, 0]), float(boxes[face, 1]))
+        first, last = _rows_inside(e1, sign, first, last)
+        first, last = _rows_inside(e2, sign, first, last)
+        if not (first <= last and 0 < abs(determinant) < np.inf):
+            continue
+        low, high = float(boxes[face, 2]), float(boxes[face, 3])
+        a, b, c = _span_ends(e0, sign), _span_ends(e1, sign), _span_ends(e2, sign)
+        across, down = (e0[0] + e1[0] + e2[0]) * scale, (e0[1] + e1[1] + e2[1]) * scale
+        constant = (e0[2] + e1[2] + e2[2]) * scale
+        seen, slot, stride = False, np.int32(count), np.float32(across)
+        for row in range(int(first), int(last) + 1):
+            y, line = row + 0.5, np.uint64(row)
+            left = np.ceil(max(low, a[0] * y + a[1], b[0] * y + b[1], c[0] * y + c[1]) - SLACK)
+            right = np.floor(min(high, a[2] * y + a[3], b[2] * y + b[3], c[2] * y + c[3]) + SLACK)
+            if not left <= right:
                 continue
-            i, j = np.uint64(y), np.uint64(x)
-            own = nearness[row, column] * HIDING_MARGIN
-            if next_nearness[i, j] * depth_ratio <= own:
-                occluded[row, column] = False
-                continue
-            # A slanted surface is nearer at the pixel's centre than at the landing point. Ask its plane.
-            other, plane = next_slots[i, j], 0.0
-            for corner in range(3):
-                plane += evaluate(next_inverses, other, corner, x, y)
-            occluded[row, column] = own == 0 or plane * depth_ratio > own
-    return occluded
+            start, at_start = (
+                np.uint64(np.int32(left)),
+                np.float32(across * (left + 0.5) + down * y + constant),
+            )
+            for i in range(np.uint32(np.int32(right - left) + 1)):
+                column, near = start + np.uint64(i), at_start + stride * np.float32(np.int32(i))
+                old_near, old_slot = nearness[line, column], slots[line, column]
+                wins = near > old_near
+                nearness[line, column] = near if wins else old_near
+                slots[line, column] = slot if wins else old_slot
+                seen |= wins
+        faces[count] = face
+        for k in range(3):
+            inverses[count, 0, k] = e0[k] * scale
+            inverses[count, 1, k] = e1[k] * scale
+            inverses[count, 2, k] = e2[k] * scale
+        count += seen
+    return count

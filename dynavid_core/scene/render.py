@@ -1,8 +1,9 @@
 """Exact flow, depth, occlusion, masks and a preview of a scene under a camera."""
 
 import threading
+from collections import deque
 from collections.abc import Callable, Collection, Iterator
-from dataclasses import dataclass, fields
+from functools import partial
 from typing import Generic, TypeVar
 
 import numpy as np
@@ -10,11 +11,11 @@ import numpy as np
 from ..camera.path import CameraPath
 from ..clip import Clip
 from ..errors import DynaVidError
-from ..flow.field import Flow
 from ..limits import MAX_TRIANGLES, check_limit
 from ..parallel import map_frames
 from ..progress import Progress, no_progress
 from .geometry import Mesh, merge
+from .passes import ALL_PASSES, FLOW_PASSES, FORWARD, Passes, blank_clip, blank_frame
 from .world import Ground, Scene
 
 T = TypeVar("T")
@@ -22,43 +23,6 @@ T = TypeVar("T")
 # Motions are posed for several frames at once, which spreads their fixed cost, within this many vertices.
 POSE_BATCH_FRAMES, POSE_BATCH_VERTICES = 32, 500_000
 GROUND_REACH_CELLS = 1e5
-
-
-@dataclass
-class Passes:
-    """One frame's passes, or a clip's with time as the first axis. None where not asked for.
-
-    flow, backward: float32 [H, W, 2], to the next and to the previous frame. The last frame has no
-        `flow`, `valid` or `occluded`, and the first no `backward`.
-    valid: comes with `flow`; False where the surface passes behind the lens.
-    depth: float32, along the lens axis, inf for the sky.
-    objects: int32, 1 + the shape's index in the scene; 0 for the ground and the sky.
-    mask: bool, the scene's subjects. preview: uint8 [H, W, 3].
-    """
-
-    flow: np.ndarray | None = None
-    valid: np.ndarray | None = None
-    backward: np.ndarray | None = None
-    depth: np.ndarray | None = None
-    occluded: np.ndarray | None = None
-    objects: np.ndarray | None = None
-    mask: np.ndarray | None = None
-    preview: np.ndarray | None = None
-
-    def __getitem__(self, name: str) -> np.ndarray:
-        """A pass that must be there."""
-        array = getattr(self, name)
-        if array is None:
-            raise KeyError(name)
-        return array
-
-    def as_flow(self, fps: float) -> Flow:
-        valid = None if self["valid"].all() else self.valid
-        return Flow(self["flow"], fps, valid, self.depth, self.occluded)
-
-
-ALL_PASSES = tuple(field.name for field in fields(Passes))
-FLOW_PASSES = ("flow", "depth", "occluded")
 
 
 def render(
@@ -69,15 +33,9 @@ def render(
     progress: Progress = no_progress,
 ) -> Passes:
     """The whole clip. `camera` has one pose per frame, in the scene's world."""
-    whole = Passes()
-    for index, frame in enumerate(render_frames(scene, camera, clip, passes, progress)):
-        for name in ALL_PASSES:
-            if (array := getattr(frame, name)) is None:
-                continue
-            if getattr(whole, name) is None:
-                between_frames = name in ("flow", "valid", "backward", "occluded")
-                setattr(whole, name, np.empty((clip.frames - between_frames, *array.shape), array.dtype))
-            whole[name][index - (name == "backward")] = array
+    shot = _Shot(scene, camera, clip, passes)
+    whole = blank_clip(shot.passes, clip)
+    deque(shot.frames(whole.at, progress), maxlen=0)
     return whole
 
 
@@ -89,14 +47,8 @@ def render_frames(
     progress: Progress = no_progress,
 ) -> Iterator[Passes]:
     """Frame after frame, drawn on all cores, in memory that does not grow with the clip."""
-    if unknown := set(passes) - set(ALL_PASSES):
-        raise DynaVidError(f"There is no pass {min(unknown)!r}. Choose from {', '.join(ALL_PASSES)}.")
-    if len(camera) != clip.frames:
-        raise DynaVidError(f"The camera has {len(camera)} poses for {clip.frames} frames. Resample it.")
     shot = _Shot(scene, camera, clip, passes)
-    for index, frame in enumerate(map_frames(shot.frame, clip.frames, progress)):
-        shot.forget_before(index)
-        yield frame
+    return shot.frames(partial(blank_frame, shot.passes, clip), progress)
 
 
 class _Shared(Generic[T]):
@@ -121,7 +73,12 @@ class _Shot:
     def __init__(self, scene: Scene, camera: CameraPath, clip: Clip, passes: Collection[str]) -> None:
         from . import raster
 
-        self.scene, self.camera, self.clip, self.passes = scene, camera, clip, passes
+        if unknown := set(passes) - set(ALL_PASSES):
+            raise DynaVidError(f"There is no pass {min(unknown)!r}. Choose from {', '.join(ALL_PASSES)}.")
+        if len(camera) != clip.frames:
+            raise DynaVidError(f"The camera has {len(camera)} poses for {clip.frames} frames. Resample it.")
+        self.scene, self.camera, self.clip = scene, camera, clip
+        self.passes = {*passes, "flow", "valid"} if set(passes) & set(FORWARD) else set(passes)
         meshes = [shape.mesh for shape in scene.shapes]
         counts = [len(mesh.triangles) for mesh in meshes]
         check_limit("The scene's triangle count", sum(counts), MAX_TRIANGLES, "Decimate its meshes.")
@@ -145,10 +102,13 @@ class _Shot:
             lambda index: raster.rasterize(self.points[index], self.triangles, clip.width, clip.height)
         )
 
-    def forget_before(self, index: int) -> None:
-        self.rasters.forget(index)
-        self.points.forget(index - 1)
-        self.poses.forget(index // self.batch - 1)
+    def frames(self, room: Callable[[int], Passes], progress: Progress) -> Iterator[Passes]:
+        drawn = map_frames(lambda index: self._draw(index, room(index)), self.clip.frames, progress)
+        for index, frame in enumerate(drawn):
+            self.rasters.forget(index)
+            self.points.forget(index - 1)
+            self.poses.forget(index // self.batch - 1)
+            yield frame
 
     def _pose_batch(self, batch: int) -> list[np.ndarray]:
         times = self.clip.times[batch * self.batch : (batch + 1) * self.batch]
@@ -163,46 +123,45 @@ class _Shot:
             vertices[self.starts[shape] : self.starts[shape + 1]] = posed[index % self.batch]
         return vertices
 
-    def frame(self, index: int) -> Passes:
-        from . import raster
+    def _draw(self, index: int, out: Passes) -> Passes:
+        from .displacement import displace, hidden, interpolants
 
-        out, passes = Passes(), self.passes
-        slots, nearness, drawn, inverses = self.rasters[index]
-        if "depth" in passes:
+        slots, nearness, faces, inverses = self.rasters[index]
+        if out.depth is not None:
             with np.errstate(divide="ignore", over="ignore"):
-                out.depth = 1 / nearness
-        if "objects" in passes:
-            out.objects = self.labels[drawn].take(slots)
-        if "mask" in passes:
-            out.mask = self.is_subject[self.labels[drawn]].take(slots)
-        if "preview" in passes:
-            out.preview = self._preview(index)
-        if "backward" in passes and index > 0:
-            homographies = raster.interpolants(self.points[index - 1], self.triangles, drawn, inverses)
-            out.backward, _ = raster.displace(slots, homographies)
-        if {"flow", "valid", "occluded"} & set(passes) and index + 1 < self.clip.frames:
-            homographies = raster.interpolants(self.points[index + 1], self.triangles, drawn, inverses)
-            out.flow, out.valid = raster.displace(slots, homographies)
-            if "occluded" in passes:
-                next_slots, next_nearness, _, next_inverses = self.rasters[index + 1]
-                out.occluded = raster.hidden(
-                    slots, nearness, homographies, out.flow, next_slots, next_nearness, next_inverses
-                )
+                np.divide(1, nearness, out=out.depth)
+        if out.objects is not None:
+            out.objects[:] = self.labels[faces][slots]
+        if out.mask is not None:
+            out.mask[:] = self.is_subject[self.labels[faces]][slots]
+        if out.preview is not None:
+            out.preview[:] = self._preview(index)
+        if out.backward is not None:
+            homographies = interpolants(self.points[index - 1], self.triangles, faces, inverses)
+            displace(slots, homographies, out.backward, np.empty(slots.shape, np.bool_))
+        if out.flow is not None:
+            homographies = interpolants(self.points[index + 1], self.triangles, faces, inverses)
+            displace(slots, homographies, out.flow, out.valid)
+        if out.occluded is not None:
+            after = self.rasters[index + 1]
+            out.occluded[:] = hidden(
+                slots, nearness, homographies, out.flow, after.slots, after.nearness, after.inverses
+            )
         return out
 
     def _preview(self, index: int) -> np.ndarray:
-        from . import raster, shading
+        from . import displacement, shading
 
-        slots, nearness, drawn, inverses = self.rasters[index]
+        slots, nearness, faces, inverses = self.rasters[index]
         ground, sky = self.scene.ground or Ground(), self.scene.sky
         light = shading.sunlight(self._vertices(index), self.triangles)
         return shading.shade(
             slots,
             nearness,
             inverses,
-            self.mesh.colors.take(drawn, axis=0, mode="clip"),
-            raster.interpolants(light, self.triangles, drawn, inverses),
-            self.labels[drawn] == 0,
+            self.mesh.colors.take(faces, axis=0, mode="clip"),
+            displacement.interpolants(light, self.triangles, faces, inverses),
+            self.labels[faces] == 0,
             self.camera.centres[index].copy(),
             np.array([*ground.colors, sky.horizon, sky.zenith, *sky.hill_colors], np.float64),
             float(ground.cell),

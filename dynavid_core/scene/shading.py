@@ -3,7 +3,7 @@
 import numpy as np
 from numba import njit
 
-from .raster import evaluate
+from .displacement import evaluate
 
 _kernel = njit(cache=True, nogil=True, error_model="numpy", fastmath={"contract", "arcp", "reassoc"})
 _inline = njit(inline="always", error_model="numpy")
