@@ -30,6 +30,8 @@ class DatasetConfig(Strict):
     """What `dynavid-train cache` encodes: a folder from `ingest` or `build`, or in the authors' layout."""
     weight: PositiveFloat = 1.0
     """This dataset's part of every batch. Equal weights alternate, whatever the datasets' lengths."""
+    cycle_percentile: float = Field(90.0, ge=0, le=100)
+    """The cycle-consistency filter, for a source in the authors' layout. `ingest` has applied its own."""
 
 
 class OptimizerConfig(Strict):
@@ -109,8 +111,8 @@ class TrainConfig(Strict):
         passes, left_over = divmod(self.batch_size, self.micro_batch * processes)
         if left_over:
             raise DynaVidError(
-                f"batch_size {self.batch_size} does not divide among {processes} process(es) with micro_batch "
-                f"{self.micro_batch}. Use a multiple of {self.micro_batch * processes}."
+                f"batch_size {self.batch_size} does not divide among {processes} process(es) with "
+                f"micro_batch {self.micro_batch}. Use a multiple of {self.micro_batch * processes}."
             )
         return passes
 
@@ -132,6 +134,11 @@ class TrainConfig(Strict):
             raise ValueError(f"a flow branch takes a latent, so control_channels must be {LATENT_CHANNELS}")
         if model.kind == "camera_branch" and model.branch_spec.control_channels % 2:
             raise ValueError("a camera branch's control_channels must be even")
+        sources = {(dataset.cache, dataset.source) for dataset in self.datasets if dataset.source}
+        if len(sources) > len(dict(sources)):
+            raise ValueError("two sources cannot share one cache folder")
+        if any(cache == source for cache, source in sources):
+            raise ValueError("a dataset's cache must be another folder than its source")
         for clip in self._promised_clips:
             if clip not in self.clips:
                 raise ValueError(f"sizes must include {clip.width}x{clip.height}, which the model promises")
@@ -162,21 +169,43 @@ class _UniqueKeys(yaml.SafeLoader):
         return super().construct_mapping(node, deep)
 
 
+def shipped_configs() -> dict[str, Path]:
+    paths = sorted(CONFIGS.rglob("*.yaml"))
+    return {path.relative_to(CONFIGS).with_suffix("").as_posix(): path for path in paths}
+
+
 def read_config(path: Path) -> TrainConfig:
     """Read a file, or a shipped config by a name such as paper/a_motion."""
-    if not path.is_file():
-        shipped = {
-            p.relative_to(CONFIGS).with_suffix("").as_posix(): p for p in sorted(CONFIGS.rglob("*.yaml"))
-        }
-        if path.as_posix() not in shipped:
-            raise DynaVidError(f"{path} does not exist. Give a YAML file, or one of {', '.join(shipped)}.")
-        path = shipped[path.as_posix()]
     try:
-        return TrainConfig.model_validate(yaml.load(path.read_text(encoding="utf-8-sig"), _UniqueKeys))
-    except (yaml.YAMLError, UnicodeDecodeError, RecursionError) as error:
-        raise DynaVidError(f"{path.name} is not UTF-8 YAML ({error}). Correct it.") from None
+        return TrainConfig.model_validate(_read_settings(path, Path(), ()))
     except ValidationError as error:
         raise DynaVidError(f"{path.name}: {describe_faults(error)}. Correct the config.") from None
+
+
+def _read_settings(name: Path, folder: Path, extending: tuple[Path, ...]) -> dict[str, Any]:
+    path, shipped = folder / name, shipped_configs()
+    if not path.is_file():
+        if name.as_posix() not in shipped:
+            raise DynaVidError(f"{path} does not exist. Give a YAML file, or one of {', '.join(shipped)}.")
+        path = shipped[name.as_posix()]
+    if path.resolve() in extending:
+        raise DynaVidError(f"{path.name} extends itself. Remove one `extends`.")
+    try:
+        settings = yaml.load(path.read_text(encoding="utf-8-sig"), _UniqueKeys)
+    except (yaml.YAMLError, UnicodeDecodeError, RecursionError) as error:
+        raise DynaVidError(f"{path.name} is not UTF-8 YAML ({error}). Correct it.") from None
+    if not isinstance(settings, dict):
+        raise DynaVidError(f"{path.name} holds no settings. Write them as `key: value` lines.")
+    if (parent := settings.pop("extends", None)) is None:
+        return settings
+    return _merged(_read_settings(Path(str(parent)), path.parent, (*extending, path.resolve())), settings)
+
+
+def _merged(under: Any, over: Any) -> Any:
+    if not (isinstance(under, dict) and isinstance(over, dict)):
+        return over
+    # `sizes` is one value, like a list: merging would keep sizes that the new config has left out.
+    return under | {key: _merged(key != "sizes" and under.get(key), value) for key, value in over.items()}
 
 
 def describe_faults(error: ValidationError) -> str:

@@ -7,6 +7,7 @@ from typing import TypeVar
 
 import torch
 from accelerate import PartialState
+from accelerate.utils import gather_object
 
 T = TypeVar("T")
 
@@ -26,6 +27,14 @@ class Processes:
 
     def share(self, work: Sequence[T]) -> Sequence[T]:
         return work[self.rank :: self.size]
+
+    def block(self, work: Sequence[T]) -> Sequence[T]:
+        """A share that keeps neighbours together."""
+        return work[len(work) * self.rank // self.size : len(work) * (self.rank + 1) // self.size]
+
+    def gather_lists(self, own: list[T]) -> list[T]:
+        """Every process's, joined in order of rank."""
+        return gather_object(own)
 
     def mean(self, value: torch.Tensor) -> float:
         if self.size > 1:

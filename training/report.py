@@ -2,9 +2,12 @@
 
 import json
 import time
+from pathlib import Path
 from statistics import fmean
 
 from tqdm import tqdm
+
+from dynavid_core.atomic import atomic_path
 
 from .config import TrainConfig
 
@@ -18,7 +21,7 @@ class Report:
         self._losses: list[float] = []
         self._since = time.monotonic()
         self._board = None
-        config.output.mkdir(parents=True, exist_ok=True)
+        _forget_steps_after(start, config.output / LOG_FILE)
         if config.tensorboard:
             from torch.utils.tensorboard import SummaryWriter
 
@@ -33,7 +36,7 @@ class Report:
         seconds = (time.monotonic() - self._since) / len(self._losses)
         readings = {"loss": fmean(self._losses), **readings, "seconds_per_step": seconds}
         self._losses, self._since = [], time.monotonic()
-        with (config.output / LOG_FILE).open("a", encoding="utf-8") as file:
+        with (config.output / LOG_FILE).open("a", encoding="utf-8", newline="\n") as file:
             file.write(json.dumps({"step": done, **readings}) + "\n")
         if self._board is not None:
             for name, value in readings.items():
@@ -51,3 +54,11 @@ class Report:
         self._bar.close()
         if self._board is not None:
             self._board.close()
+
+
+def _forget_steps_after(step: int, log: Path) -> None:
+    """A resumed run repeats them. A line without its end was cut off by a kill."""
+    lines = log.read_bytes().splitlines(keepends=True) if log.exists() else []
+    kept = [line for line in lines if line.endswith(b"}\n") and json.loads(line)["step"] <= step]
+    with atomic_path(log) as partial:
+        partial.write_bytes(b"".join(kept))

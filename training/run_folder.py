@@ -68,7 +68,7 @@ def check_finished(source: Path) -> None:
     for step, folder in list(saved_steps(source).items())[-1:]:
         if step < (steps := read_settings(folder)["steps"]):
             raise DynaVidError(
-                f"{source} has reached step {step} of {steps}. Finish it, or name {folder} to use it as it is."
+                f"{source} has reached step {step} of {steps}. Finish it, or name {folder} to use that step."
             )
 
 

@@ -10,6 +10,7 @@ from dynavid_core.model.schedule import TIMESTEPS
 from dynavid_core.model.signals import keep_first_frame
 from dynavid_core.model.spec import Kind
 
+from .config import TrainConfig
 from .data.batches import Batch
 from .data.store import Part
 
@@ -40,6 +41,11 @@ TASKS: dict[Kind, Task] = {
     "flow_branch": Task("video", control="flow"),
     "video": Task("video"),
 }
+
+
+def autocast(config: TrainConfig, device: torch.device) -> torch.autocast:
+    # Each weight is used once a pass, so the cache would only hold a second copy of the model.
+    return torch.autocast(device.type, torch.bfloat16, config.precision == "bf16", cache_enabled=False)
 
 
 class Objective(nn.Module):

@@ -22,7 +22,7 @@ from .optimizer import Optimizer, rate_factor
 from .report import Report
 from .run_folder import OPTIMIZER_FILE, WEIGHTS_FILE, check_resumable, saved_steps, saving_step, weights_file
 from .samples import Samples
-from .tasks import TASKS, Objective
+from .tasks import TASKS, Objective, autocast
 
 
 def train(config: TrainConfig, progress: Progress = no_progress) -> Path:
@@ -85,9 +85,7 @@ class Trainer:
         return [self.loader.load(step, step.draws[start : start + size]) for start in starts]
 
     def autocast(self) -> torch.autocast:
-        # Each weight is used once a pass, so the cache would only hold a second copy of the model.
-        enabled = self.config.precision == "bf16"
-        return torch.autocast(self.cluster.device.type, torch.bfloat16, enabled, cache_enabled=False)
+        return autocast(self.config, self.cluster.device)
 
     def step(self, batches: list[Batch]) -> dict[str, float]:
         config, cluster = self.config, self.cluster

@@ -8,6 +8,7 @@ from functools import lru_cache
 import numpy as np
 import torch
 
+from dynavid_core.camera.moves import parse_move
 from dynavid_core.camera.path import CameraPath
 from dynavid_core.clip import Clip
 from dynavid_core.errors import DynaVidError
@@ -32,6 +33,22 @@ class Batch:
 
     def to(self, device: torch.device) -> "Batch":
         return replace(self, tensors={name: tensor.to(device) for name, tensor in self.tensors.items()})
+
+
+def random_batch(config: TrainConfig, clip: Clip, parts: Sequence[Part]) -> Batch:
+    """A micro-batch of the costliest kind that the config has, for counting and timing."""
+    count, header = config.micro_batch, config.model
+    shapes: dict[str, tuple[int, ...]] = dict.fromkeys(["noise", *parts], clip.latent_shape)
+    shapes["text"] = (header.transformer.text_tokens, header.transformer.text_width)
+    if config.control_noise:
+        shapes["control_noise"] = _control_shape(config, clip)
+    tensors = {name: torch.randn(count, *shape) for name, shape in shapes.items() if name != "camera"}
+    cameras = [parse_move("orbit:30", clip.frames, clip.fps)] * count if "camera" in parts else []
+    return Batch(clip, config.first_frame_share > 0, [], tensors | {"sigma": torch.rand(count)}, cameras)
+
+
+def _control_shape(config: TrainConfig, clip: Clip) -> tuple[int, ...]:
+    return config.model.branch_spec.control_channels, *clip.latent_shape[1:]
 
 
 class BatchLoader:
@@ -103,6 +120,6 @@ class BatchLoader:
         if random.random() < config.text_dropout:
             drawn["text"] = torch.zeros_like(tensors["text"])
         if config.control_noise:
-            shape = (config.model.branch_spec.control_channels, *clip.latent_shape[1:])
+            shape = _control_shape(config, clip)
             drawn["control_noise"] = config.control_noise * torch.randn(shape, generator=generator)
         return tensors | drawn

@@ -11,6 +11,7 @@ from dynavid_core.errors import DynaVidError
 from dynavid_core.model.spec import Header
 
 from ..config import TrainConfig
+from .sources import has_changed
 from .store import Entry, Part, Store, content_key
 
 
@@ -43,19 +44,19 @@ class Plan:
         self._config, self._parts = config, parts
         self.buckets: dict[Clip, list[Bucket]] = {clip: [] for clip in config.clips}
         """For each shape, a bucket per dataset."""
-        self.unused = 0
-        """Cached clips of shapes that this run does not ask for."""
         for dataset in config.datasets:
             store = Store(dataset.cache)
             index = store.read_index()
-            self.unused += len(index.entries)
+            if dataset.source and index.source_id and has_changed(dataset.source, index.source_id):
+                raise DynaVidError(
+                    f"{dataset.source} is not what {dataset.cache} was made from, or has changed since. "
+                    "Run `dynavid-train cache` with this config."
+                )
             for clip, buckets in self.buckets.items():
-                entries = _entries_of(clip, index.entries, parts, store)
                 check_same_latents(
                     index.header, config.model, clip, "flow" in parts, f"The cache {store.folder}"
                 )
-                buckets.append(Bucket(store, entries, index.negative))
-                self.unused -= len(entries)
+                buckets.append(Bucket(store, _entries_of(clip, index.entries, parts, store), index.negative))
 
     @property
     def data_id(self) -> str:

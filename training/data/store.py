@@ -44,6 +44,8 @@ class Index(Strict):
     entries: list[Entry]
     negative: str | None = None
     """The key of the negative prompt's text, which sample videos use."""
+    source_id: str | None = None
+    """The state of the dataset that it was made from."""
 
 
 def content_key(*ingredients: object) -> str:
@@ -52,6 +54,8 @@ def content_key(*ingredients: object) -> str:
     for ingredient in ingredients:
         if isinstance(ingredient, torch.Tensor):
             digest.update(ingredient.contiguous().flatten().view(torch.uint8).numpy().data)
+        elif isinstance(ingredient, bytes):
+            digest.update(ingredient)
         else:
             digest.update(json.dumps(ingredient, sort_keys=True, default=str).encode())
     return digest.hexdigest()[:24]
@@ -94,8 +98,14 @@ class Store:
         arrays: dict[str, Any] = {name: tensor.numpy() for name, tensor in self.read("camera", key).items()}
         return CameraPath(**arrays | {"subject_distance": arrays["subject_distance"].item() or None})
 
-    def write_index(self, header: Header, entries: Iterable[Entry], negative: str | None = None) -> None:
-        index = Index(header=header, entries=list(entries), negative=negative)
+    def write_index(
+        self,
+        header: Header,
+        entries: Iterable[Entry],
+        negative: str | None = None,
+        source_id: str | None = None,
+    ) -> None:
+        index = Index(header=header, entries=list(entries), negative=negative, source_id=source_id)
         with atomic_path(self.folder / INDEX_FILE) as partial:
             partial.write_text(index.model_dump_json(), encoding="utf-8")
 

@@ -50,6 +50,8 @@ def discover(
         for used in (path, *sidecars):
             reasons.pop(used, None)
         try:
+            if _printable(str(path)) != str(path):
+                raise DynaVidError("Its path is not valid Unicode. Rename it.")
             caption, poses = _read_sidecars(sidecars)
             if (
                 not (caption := caption or captions.caption(path) or default_caption or "")
@@ -62,10 +64,16 @@ def discover(
         except (DynaVidError, OSError) as error:
             reasons[path] = str(error)
     found.skips = [
-        Skip(name=path.relative_to(folder).as_posix(), reason=why) for path, why in sorted(reasons.items())
+        Skip(name=_printable(path.relative_to(folder).as_posix()), reason=why)
+        for path, why in sorted(reasons.items())
     ]
     found.skips.sort(key=lambda skip: not skip.name.lower().endswith(_VIDEO_SUFFIXES))
     return found
+
+
+def _printable(name: str) -> str:
+    """An archive from another system can leave names that no manifest can hold."""
+    return name.encode(errors="replace").decode()
 
 
 def _files_in(folder: Path, left_out: set[Path | None]) -> list[Path]:

@@ -40,7 +40,7 @@ class FrameReader:
         return cover(self._recent[number], *self._size)
 
     def _between(self, first: np.ndarray, second: np.ndarray, share: float) -> np.ndarray:
-        """The nearer frame, moved along its flow. Blending both would leave ghosts where the flow is wrong."""
+        """The nearer frame, moved along its flow. Blending both leaves ghosts where the flow is wrong."""
         import cv2
 
         near, far, distance = (first, second, share) if share <= 0.5 else (second, first, 1 - share)

@@ -13,8 +13,9 @@ from dynavid_core.errors import DynaVidError
 from dynavid_core.model.spec import Strict
 
 from ..config import describe_faults
+from ..data.sources import LISTINGS
 
-MANIFEST_FILE = "manifest.jsonl"
+MANIFEST_FILE = LISTINGS["footage"]
 SKIPPED_FILE = "skipped.jsonl"
 
 Line = TypeVar("Line", bound=BaseModel)
@@ -42,7 +43,7 @@ class Footage(Strict):
     source_fps: float
     source_shape: tuple[int, int, int]
     """The upright video's width, height and frame count."""
-    source_frames: list[int | float]
+    source_frames: tuple[int | float, ...]
     """The video's frame that each frame shows. A fraction is interpolated."""
     flow: FlowSource
     camera: str | None = None

@@ -42,8 +42,8 @@ def load_estimator(source: FlowSource, device: torch.device) -> Estimator:
         model.load_state_dict(weights)
     except (OSError, RuntimeError, EOFError, pickle.UnpicklingError, SafetensorError) as error:
         raise DynaVidError(
-            f"RAFT's weights did not load ({error!s:.100}). Give a file of torchvision's with --raft-weights, "
-            "or use --estimator dis, which needs none."
+            f"RAFT's weights did not load ({error!s:.100}). Give a file of torchvision's with "
+            "--raft-weights, or use --estimator dis, which needs none."
         ) from None
     return Raft(model.to(device).eval())
 

@@ -1,4 +1,4 @@
-"""`dynavid-train ingest`: every process surveys its share of the videos, and the first writes the manifest."""
+"""`dynavid-train ingest`: each process surveys its share of the videos, and the first writes the manifest."""
 
 from collections.abc import Callable
 from contextlib import suppress
@@ -25,6 +25,7 @@ class IngestSettings:
     default_caption: str | None = None
     cycle_percentile: float = 90.0
     motion_band: tuple[float, float] = (0.0, 100.0)
+    posed_only: bool = False
 
 
 def ingest(
@@ -40,6 +41,11 @@ def ingest(
         raise DynaVidError(f"{folder} is not a folder. Give the folder that holds the videos.")
     _check_output(folder, dataset)
     found = discover(folder, dataset, settings.flow, settings.tables, settings.default_caption)
+    if settings.posed_only:
+        found.skips[:0] = [
+            Skip(name=v.name, reason="It has no poses.") for v, _ in found.videos if not v.poses
+        ]
+        found.videos = [(video, caption) for video, caption in found.videos if video.poses]
     if found.videos and settings.flow.estimator != "files":
         # Here, so that missing weights are one error and not a reason to skip every video.
         load_estimator(settings.flow, processes.device)
@@ -70,7 +76,7 @@ def ingest(
             clips += [clip.model_copy(update={"prompt": caption}) for clip in result.clips]
     clips, inconsistent = consistent(clips, settings.cycle_percentile)
     clips, off_band = in_motion_band(clips, settings.motion_band)
-    _finish(folder, dataset, clips, [*off_band, *skips, *found.skips, *inconsistent], say)
+    _finish(folder, dataset, clips, [*skips, *off_band, *found.skips, *inconsistent], say)
     return clips
 
 

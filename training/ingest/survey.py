@@ -55,8 +55,8 @@ def survey(video: Video, cutting: Cutting, dataset: Path, device: torch.device) 
     account = _account(timeline, shots, cutting)
     if not pieces:
         raise DynaVidError(
-            f"Too short: {account}. A clip needs {clip.frames} frames without a cut, and the longest shot has "
-            f"{max(map(len, shots))}. Lower --frames."
+            f"Too short: {account}. A clip needs {clip.frames} frames without a cut, and the longest "
+            f"shot has {max(map(len, shots))}. Lower --frames."
         )
     camera = _camera_by_frame(video.poses, timeline) if video.poses else None
     measure = (_FileMeasurer if video.flow.estimator == "files" else _Measurer)(video, timeline, clip, device)

@@ -1,6 +1,7 @@
 """Where a video's cuts are, and which of its frames make each clip."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -9,7 +10,7 @@ from dynavid_core.clip import Clip
 from dynavid_core.video import stream_video, video_info
 
 _THUMBNAIL = (32, 18)
-# A cut changes the thumbnail by at least this many levels of 255, and this many times as much as its neighbours.
+# A cut changes the thumbnail by this many levels of 255, and this many times as much as its neighbours do.
 _CUT_LEVELS, _CUT_RATIO, _CUT_WINDOW = 12.0, 2.5, 4
 # A frame that lasts longer than this is a still, as in a screen recording, and is held.
 _LONGEST_INTERPOLATED_S = 0.3
@@ -26,17 +27,14 @@ class Timeline:
     """Width, height and frame count."""
 
     def step(self, fps: float, speed_tolerance: float) -> float:
-        """Source seconds per clip frame. Taking every nth frame has no judder, so it is worth a slight change of speed."""
+        """Source seconds per clip frame. Even steps have no judder, and are worth a change of speed."""
         nth = max(1, round(self.fps / fps))
         return nth / self.fps if abs(nth * fps / self.fps - 1) <= speed_tolerance else 1 / fps
 
     def shots(self, fps: float, speed_tolerance: float) -> list[np.ndarray]:
         """Each shot at the new rate, as source frame numbers."""
         step, bounds = self.step(fps, speed_tolerance), [0, *self.cuts, len(self.times)]
-        return [
-            start + _retime(self.times[start:stop], step)
-            for start, stop in zip(bounds, bounds[1:], strict=False)
-        ]
+        return [start + _retime(self.times[start:stop], step) for start, stop in pairwise(bounds)]
 
 
 def scan(video: Path) -> Timeline:
@@ -51,7 +49,7 @@ def scan(video: Path) -> Timeline:
 
 
 def find_cuts(changes: np.ndarray) -> list[int]:
-    """`changes[t]` is the difference from frame t-1 to t. Fast motion raises its neighbours too; a cut does not."""
+    """`changes[t]` is the difference from frame t-1 to t. Only fast motion raises its neighbours too."""
     windows = np.lib.stride_tricks.sliding_window_view(np.pad(changes, _CUT_WINDOW), 2 * _CUT_WINDOW + 1)
     # The second largest neighbour, so that the two cuts around a flash do not hide each other.
     usual = np.sort(np.delete(windows, _CUT_WINDOW, axis=1))[:, -2]

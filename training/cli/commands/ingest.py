@@ -54,6 +54,7 @@ def command(
     pairs: Annotated[
         int, typer.Option(min=0, help="Pairs of frames measured per clip. 0 measures all.")
     ] = 16,
+    posed_only: Annotated[bool, typer.Option("--posed-only", help="Skip videos that have no poses.")] = False,
 ) -> None:
     """Cut a folder of videos into clips, measure their flow, and write manifest.jsonl."""
     clip = Clip(*parse_size(size), frames, fps)
@@ -79,7 +80,13 @@ def command(
     )
     tables = [table.resolve() for table in captions or []]
     settings = IngestSettings(
-        Cutting(clip, speed_tolerance, pairs), flow, tables, default_caption, cycle_percentile, band
+        Cutting(clip, speed_tolerance, pairs),
+        flow,
+        tables,
+        default_caption,
+        cycle_percentile,
+        band,
+        posed_only,
     )
     with progress_bar("Videos") as progress:
         ingest(folder, output, settings, tqdm.write, progress)
