@@ -7,13 +7,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ..clip import SPACE_STRIDE, TIME_STRIDE, Clip
+from ..clip import SPACE_STRIDE, TIME_STRIDE
 from ..errors import DynaVidError
-from ..flow.edit import conform
-from ..flow.field import Flow
-from ..progress import Progress, no_progress
-from .framing import aligned
-from .warp import warped_frames
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -39,6 +34,10 @@ class Window:
 
     def __str__(self) -> str:
         return f"noise {self.start:g} down to {self.release:g}"
+
+    def changed(self, start: float, release: float) -> "Window":
+        """With each level that is not 0. A level that is left alone gives way to the other."""
+        return Window(start or max(self.start, release), release or min(self.release, start or 1))
 
     def skipped_by(self, levels: Sequence[float]) -> bool:
         """Whether one step of a schedule jumps the whole window."""
@@ -70,31 +69,6 @@ WAN_WINDOW = Window(0.987, 0.968)
 MINI_WINDOW = Window(0.8, 0.5)
 
 
-def warped_guide(
-    still: np.ndarray,
-    flow: Flow,
-    clip: Clip,
-    region: np.ndarray | None = None,
-    progress: Progress = no_progress,
-) -> tuple[np.ndarray, np.ndarray]:
-    """(float32 RGB [T, H, W, 3], float32 mask [T, H, W]) from a float RGB still.
-
-    The mask is 1 where the warp is trusted. `region` [h, w], drawn on the still, narrows it to what
-    that part of the still becomes.
-    """
-    layers = aligned(still, flow.clip, clip)
-    if region is not None:
-        layers = np.dstack([layers, aligned(region, flow.clip, clip)])
-        if not layers[..., 3].any():
-            raise DynaVidError("The mask is empty within the video's frame. Paint the subject, or remove it.")
-    guide = np.empty((clip.frames, clip.height, clip.width, 3), np.float32)
-    masks = np.empty(guide.shape[:3], np.float32)
-    for t, (picture, trusted) in enumerate(warped_frames(layers, conform(flow, clip, progress))):
-        guide[t], masks[t] = picture[..., :3], trusted if region is None else trusted * picture[..., 3]
-        progress(t + 1, clip.frames)
-    return guide, masks
-
-
 def cell_weights(masks: np.ndarray) -> np.ndarray:
     """float32 [t, h, w]: the mask's mean over each latent cell, so that a thin limb still counts."""
     frames, height, width = masks.shape
@@ -111,7 +85,7 @@ def held_steps(
     weights: "Tensor",
     on_step: Callable[[int, "Tensor", "Tensor"], object] = lambda step, clean, noisy: None,
 ) -> "Tensor":
-    """Euler steps through `levels`, in which the guide stands in for the model's estimate of the clean latent.
+    """Euler steps through `levels`, with the guide in place of the model's estimate of the clean latent.
 
     Where the weight is 1 this equals overwriting the latent with the guide under the starting noise.
     Unlike a blend of noisy latents, a weight in between loses none of the noise's variance.
