@@ -46,7 +46,7 @@ class FlowToRGB(io.ComfyNode):
             description="Draws each flow field as a picture: hue is direction, and strength is speed.",
             search_aliases=["preview flow", "visualize optical flow"],
             inputs=[
-                FlowIO.Input("flow"),
+                FlowIO.Input("flow", tooltip="A clip of T frames gives T-1 pictures."),
                 _CODE,
                 _SCALE,
                 io.Boolean.Input(
@@ -77,10 +77,18 @@ class RGBToFlow(io.ComfyNode):
             category=FLOW_CATEGORY,
             description="Reads flow back from pictures. Use the code and scale that drew them.",
             inputs=[
-                io.Image.Input("pictures"),
+                io.Image.Input("pictures", tooltip="One picture for each step from a frame to the next."),
                 _CODE,
                 _SCALE,
-                io.Float.Input("fps", default=24.0, min=0.01, max=1000.0, step=1.0, round=False),
+                io.Float.Input(
+                    "fps",
+                    default=24.0,
+                    min=0.01,
+                    max=1000.0,
+                    step=1.0,
+                    round=False,
+                    tooltip="The flow's frames per second.",
+                ),
                 io.Boolean.Input(
                     "drop_first",
                     default=False,

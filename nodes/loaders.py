@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import Any
 
+import torch
 from comfy_api.latest import io
 
 from dynavid_core.errors import DynaVidError
@@ -11,13 +12,14 @@ from dynavid_core.model.checkpoint import find_header
 
 from .host.branch import load_branch
 from .host.files import UNKNOWN_FINGERPRINT, fingerprint_path, model_path, safetensors_in
-from .host.mini import MiniClip, MiniVae, load_mini_model, mini_folder, mini_folders
+from .host.mini import MiniClip, MiniVae, load_mini_branch, load_mini_model, mini_folder, mini_folders
 from .host.model import declare_header
 from .sockets import LOADER_CATEGORY, BranchIO
 
 _BRANCH_FOLDER = "model_patches"
 _MODEL_FOLDERS = ("diffusion_models", "loras")
 _MINI_PARTS = ("motion", "video", "camera_branch", "flow_branch")
+_WEIGHT_DTYPES = {"default": None, "fp8_e4m3fn": torch.float8_e4m3fn}
 
 
 class LoadMini(io.ComfyNode):
@@ -57,7 +59,7 @@ class LoadMini(io.ComfyNode):
             raise DynaVidError(f"The mini in {weights} lacks {missing[0]}. Copy its whole folder.")
         codec = MiniCodec.load(folder / CODEC_FILE)
         models = [load_mini_model(path, codec) for path in paths[:2]]
-        branches = [load_branch(path) for path in paths[2:]]
+        branches = [load_mini_branch(path) for path in paths[2:]]
         return io.NodeOutput(*models, MiniClip(branches[0].header.transformer), MiniVae(codec), *branches)
 
 
@@ -69,19 +71,34 @@ class LoadBranch(io.ComfyNode):
             display_name="Load DynaVid Branch",
             category=LOADER_CATEGORY,
             description=f"A camera branch or a flow branch, from models/{_BRANCH_FOLDER}.",
-            inputs=[io.Combo.Input("branch_name", options=safetensors_in(_BRANCH_FOLDER))],
+            inputs=[
+                io.Combo.Input(
+                    "branch_name",
+                    options=safetensors_in(_BRANCH_FOLDER),
+                    tooltip="A file from `dynavid-train export` or `convert`, of either kind.",
+                ),
+                io.Combo.Input(
+                    "weight_dtype",
+                    options=list(_WEIGHT_DTYPES),
+                    optional=True,
+                    advanced=True,
+                    tooltip="fp8_e4m3fn nearly halves the branch's memory, at some cost in precision.",
+                ),
+            ],
             outputs=[BranchIO.Output("branch")],
         )
 
     @classmethod
-    def fingerprint_inputs(cls, branch_name: str | None = None) -> object:
+    def fingerprint_inputs(cls, branch_name: str | None = None, **_: object) -> object:
         if branch_name is None:
             return UNKNOWN_FINGERPRINT
         return fingerprint_path(model_path(_BRANCH_FOLDER, branch_name))
 
     @classmethod
-    def execute(cls, branch_name: str) -> io.NodeOutput:
-        return io.NodeOutput(load_branch(model_path(_BRANCH_FOLDER, branch_name)))
+    def execute(cls, branch_name: str, weight_dtype: str = "default") -> io.NodeOutput:
+        return io.NodeOutput(
+            load_branch(model_path(_BRANCH_FOLDER, branch_name), _WEIGHT_DTYPES[weight_dtype])
+        )
 
 
 class ModelSettings(io.ComfyNode):
@@ -94,7 +111,7 @@ class ModelSettings(io.ComfyNode):
             category=LOADER_CATEGORY,
             description="Gives a converted motion model, such as a GGUF file, the settings of its original.",
             inputs=[
-                io.Model.Input("model"),
+                io.Model.Input("model", tooltip="The converted model, from its own loader."),
                 io.Combo.Input("original", options=names, tooltip="Only this file's header is read."),
             ],
             outputs=[io.Model.Output("model")],

@@ -6,6 +6,7 @@ import torch
 from comfy_api.latest import io
 
 from dynavid_core.clip import Clip
+from dynavid_core.guides.framing import describe_fit
 from dynavid_core.limits import MAX_FRAMES, MAX_SIDE
 from dynavid_core.model.pairing import check_branch_base, check_kind
 from dynavid_core.model.signals import flow_pictures, video_clip
@@ -20,13 +21,18 @@ from .motion import LatentMotion, MotionWire, as_flow
 
 def size_inputs(zero_means: str) -> list[io.Input]:
     tooltip = f"0 takes it from {zero_means}."
+    side = f"In pixels, a multiple of 32. {tooltip}"
     return [
-        io.Int.Input("width", default=0, min=0, max=MAX_SIDE, step=16, tooltip=tooltip),
-        io.Int.Input("height", default=0, min=0, max=MAX_SIDE, step=16, tooltip=tooltip),
+        io.Int.Input("width", default=0, min=0, max=MAX_SIDE, step=32, tooltip=side),
+        io.Int.Input("height", default=0, min=0, max=MAX_SIDE, step=32, tooltip=side),
         io.Int.Input(
             "frames", default=0, min=0, max=MAX_FRAMES, tooltip=f"4n+1, such as 17 or 121. {tooltip}"
         ),
     ]
+
+
+def vae_input() -> io.Input:
+    return io.Vae.Input("vae", tooltip="The Wan2.2 VAE, or mini's own.")
 
 
 def strength_input(name: str) -> io.Input:
@@ -41,10 +47,10 @@ def check_branch(model: Any, branch: LoadedBranch, kind: Kind) -> None:
 
 
 def clip_for_flow(wire: MotionWire, header: Header, width: int, height: int, frames: int) -> Clip:
-    """The video that a flow guides. A generated flow keeps the size that stage 1 was asked for."""
+    """The video that a flow guides. A generated flow keeps the size and length that stage 1 was asked for."""
     own = wire.clip
     if isinstance(wire.source, LatentMotion) and own.fps == header.fps:
-        width, height = width or own.width, height or own.height
+        width, height, frames = width or own.width, height or own.height, frames or own.frames
     return video_clip(own, header, width, height, frames)
 
 
@@ -61,23 +67,16 @@ def flow_signal(model: Any, vae: Any, wire: MotionWire, header: Header, clip: Cl
 
 def describe_flow(wire: MotionWire, header: Header, clip: Clip) -> str:
     """What `flow_signal` makes of the flow, for the user."""
-    own = wire.clip
-    if _reusable_latent(wire, header, clip) is not None:
+    if _reusable_latent(wire, header, clip) is not None and wire.clip == clip:
         return "The flow is stage 1's latent, used as it is."
-    changes = []
-    if (own.width, own.height) != (clip.width, clip.height):
-        same_shape = own.width * clip.height == own.height * clip.width
-        changes.append(f"{'scaled' if same_shape else 'scaled and cropped'} from {own.width}x{own.height}")
-    if own.fps != clip.fps:
-        changes.append(f"retimed from {own.fps:g} fps")
-    if own.times[-1] - clip.times[-1] > 0.99 / clip.fps:
-        changes.append(f"cut to the first {clip.times[-1]:.2f} s of {own.times[-1]:.2f} s")
-    return f"The flow was {', '.join(changes) or 'encoded as it is'}."
+    return describe_fit(wire.clip, clip)
 
 
 def _reusable_latent(wire: MotionWire, header: Header, clip: Clip) -> torch.Tensor | None:
     source = wire.source
-    if not isinstance(source, LatentMotion) or source.samples.shape[1:] != clip.latent_shape:
+    if not isinstance(source, LatentMotion):
         return None
+    # The VAE is causal, so the start of a latent is the latent of the start.
+    samples = source.samples[:, :, : clip.latent_shape[1]]
     same_meaning = source.header.latent_meaning(clip.width) == header.latent_meaning(clip.width)
-    return source.samples if same_meaning else None
+    return samples if same_meaning and samples.shape[1:] == clip.latent_shape else None

@@ -1,6 +1,5 @@
 """DynaVid's two stages: a prompt and a camera to flow, and flow to video."""
 
-import logging
 from typing import Any
 
 import torch
@@ -9,7 +8,6 @@ from comfy_api.latest import io
 from dynavid_core.camera.path import CameraPath
 from dynavid_core.clip import Clip
 from dynavid_core.errors import DynaVidError
-from dynavid_core.mini.text import UNKNOWN_PROMPT
 from dynavid_core.model.pairing import check_motion_model
 from dynavid_core.model.schedule import SHORTCUTS, SPEED_NAMES, Speed
 from dynavid_core.model.signals import fit_camera
@@ -18,37 +16,67 @@ from dynavid_core.model.spec import Header
 from .host.branch import LoadedBranch
 from .host.control import Control, attach_control
 from .host.images import from_image, to_image
+from .host.mini import describe_mini_prompt
 from .host.model import check_architecture, check_conditioning, model_header, with_shift
 from .host.preview import preview
 from .host.sampling import SAMPLER_NAMES, SCHEDULER_NAMES, Sampling, sample
 from .host.vae import check_vae, decode_pictures, encode_pictures
 from .motion import LatentMotion, MotionWire, to_wire
-from .signals import check_branch, clip_for_flow, describe_flow, flow_signal, size_inputs, strength_input
+from .signals import (
+    check_branch,
+    clip_for_flow,
+    describe_flow,
+    flow_signal,
+    size_inputs,
+    strength_input,
+    vae_input,
+)
 from .sockets import GENERATE_CATEGORY, BranchIO, CameraIO, FlowIO
 
 
 def _stock_inputs(model_tooltip: str) -> list[io.Input]:
     return [
         io.Model.Input("model", tooltip=model_tooltip),
-        io.Conditioning.Input("positive"),
-        io.Conditioning.Input("negative"),
-        io.Vae.Input("vae"),
+        io.Conditioning.Input("positive", tooltip="The prompt. Give both stages the same one."),
+        io.Conditioning.Input("negative", tooltip="What to steer away from. It is unused at a cfg of 1."),
+        vae_input(),
     ]
 
 
 def _sampling_inputs() -> list[io.Input]:
     own = "0 takes it from the checkpoint."
     return [
-        io.Int.Input("seed", default=42, min=0, max=2**64 - 1, control_after_generate=True),
-        io.Int.Input("steps", default=0, min=0, max=1000, tooltip=own),
-        io.Float.Input("cfg", default=0.0, min=0.0, max=100.0, step=0.1, tooltip=own),
+        io.Int.Input(
+            "seed",
+            default=42,
+            min=0,
+            max=2**64 - 1,
+            control_after_generate=True,
+            tooltip="Chooses the noise. The paper gives both stages the same seed.",
+        ),
+        io.Int.Input("steps", default=0, min=0, max=1000, tooltip=f"Sampling steps. {own}"),
+        io.Float.Input(
+            "cfg", default=0.0, min=0.0, max=100.0, step=0.1, tooltip=f"Prompt guidance; 1 is none. {own}"
+        ),
         io.Combo.Input(
             "speed",
             options=list(SPEED_NAMES),
             tooltip="paper: the published recipe. fast: the same steps with approximate shortcuts.",
         ),
-        io.Combo.Input("sampler_name", options=SAMPLER_NAMES, default="uni_pc", advanced=True),
-        io.Combo.Input("scheduler", options=SCHEDULER_NAMES, default="simple", advanced=True),
+        io.Combo.Input(
+            "sampler_name",
+            options=SAMPLER_NAMES,
+            default="uni_pc",
+            advanced=True,
+            tooltip="The solver, as in KSampler. The paper uses UniPC.",
+        ),
+        io.Combo.Input(
+            "scheduler",
+            options=SCHEDULER_NAMES,
+            default="simple",
+            advanced=True,
+            tooltip="The spacing of the noise levels, as in KSampler.",
+        ),
     ]
 
 
@@ -61,13 +89,10 @@ def _sampling(header: Header, steps: int, cfg: float, speed: Speed, **others: An
     return sampling
 
 
-def _report(model: Any, header: Header, clip: Clip, sampling: Sampling, notes: list[str]) -> dict[str, Any]:
+def _report(model: Any, clip: Clip, sampling: Sampling, notes: list[str]) -> dict[str, Any]:
     shift = model.get_model_object("model_sampling").shift
     lines = [f"{clip}.", f"{sampling.steps} steps, cfg {sampling.cfg:g}, shift {shift:g}.", *notes]
-    if header.codec == "mini" and not any(embedding.any() for embedding, _ in sampling.positive):
-        logging.warning(UNKNOWN_PROMPT)
-        lines.append(UNKNOWN_PROMPT)
-    return preview(text="\n".join(lines))
+    return preview(text="\n".join(lines + describe_mini_prompt(sampling.positive)))
 
 
 class MotionGen(io.ComfyNode):
@@ -81,7 +106,7 @@ class MotionGen(io.ComfyNode):
             search_aliases=["text to flow", "stage 1"],
             inputs=[
                 *_stock_inputs("A DynaVid motion model, or Wan2.2-5B with a DynaVid motion LoRA."),
-                CameraIO.Input("camera", optional=True),
+                CameraIO.Input("camera", optional=True, tooltip="Its whole move is spread over the clip."),
                 BranchIO.Input("camera_branch", optional=True, tooltip="Needed with a camera."),
                 *size_inputs("the checkpoint"),
                 strength_input("camera_strength"),
@@ -127,7 +152,7 @@ class MotionGen(io.ComfyNode):
         elif camera_branch is not None:
             notes.append("No camera is in effect, so the model chose its own.")
         motion = LatentMotion(sample(model, sampled, sampling), vae, header, clip)
-        return io.NodeOutput(to_wire(motion), ui=_report(model, header, clip, sampling, notes))
+        return io.NodeOutput(to_wire(motion), ui=_report(model, clip, sampling, notes))
 
 
 class FlowGuidedVideo(io.ComfyNode):
@@ -141,9 +166,11 @@ class FlowGuidedVideo(io.ComfyNode):
             search_aliases=["flow to video", "stage 2", "dynavid"],
             inputs=[
                 *_stock_inputs("Stock Wan2.2-5B, or mini's video model."),
-                FlowIO.Input("flow"),
-                BranchIO.Input("flow_branch"),
-                io.Image.Input("start_image", optional=True, tooltip="The video's first frame."),
+                FlowIO.Input("flow", tooltip="Any flow. It is scaled, cropped and retimed to the video."),
+                BranchIO.Input("flow_branch", tooltip="The flow branch that was trained on this model."),
+                io.Image.Input(
+                    "start_image", optional=True, tooltip="One picture, cropped to be the first frame."
+                ),
                 *size_inputs("the flow, up to what the checkpoint was trained at"),
                 strength_input("flow_strength"),
                 *_sampling_inputs(),
@@ -179,8 +206,10 @@ class FlowGuidedVideo(io.ComfyNode):
             control = Control(flow_branch, signal, flow_strength, header.control_cutoff)
             model = attach_control(model, control, sampling.shortcuts)
         first_frame = None if start_image is None else _encode_start(vae, start_image, clip)
+        if start_image is not None and len(start_image) > 1:
+            notes.append(f"The first of {len(start_image)} start images was used.")
         samples = sample(model, clip, sampling, first_frame)
-        shown = _report(model, header, clip, sampling, notes)
+        shown = _report(model, clip, sampling, notes)
         return io.NodeOutput(decode_pictures(vae, samples), {"samples": samples}, clip.fps, ui=shown)
 
 

@@ -1,5 +1,6 @@
 """A control branch built from ComfyUI's own Wan block, in the care of its memory manager."""
 
+import re
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -23,6 +24,7 @@ from .progress import node_progress
 
 # The encoder's peak for one chunk of rays, with room to spare.
 _CAMERA_ENCODER_BYTES = 2**30
+_LARGE_MATRIX = re.compile(r"(_attn\.[qkvo]|ffn\.\d)\.weight$")
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,19 +43,24 @@ class LoadedBranch:
         return control[None].to(comfy.model_management.intermediate_device())
 
 
-def load_branch(path: Path) -> LoadedBranch:
+def load_branch(path: Path, dtype: torch.dtype | None = None) -> LoadedBranch:
+    """`dtype` is what the weights are kept in. None leaves them as stored, mapped from the file."""
     header = find_header(path)
     if header is None or header.branch is None:
         found = f"a {header.name}" if header else "not a DynaVid checkpoint"
         raise DynaVidError(f"{path.name} is {found}. Choose a camera branch or a flow branch.")
-    return LoadedBranch(header, _load_patcher(path, header))
+    return LoadedBranch(header, _load_patcher(path, header, dtype))
 
 
-def _load_patcher(path: Path, header: Header, disable_dynamic: bool = False) -> Any:
+def _load_patcher(
+    path: Path, header: Header, dtype: torch.dtype | None, disable_dynamic: bool = False
+) -> Any:
     weights = comfy.utils.load_torch_file(str(path), safe_load=True)
     # Checked on plain layers: with dynamic VRAM, ComfyUI's have no shapes until they are loaded.
     load_strictly(_build(header, torch.nn), weights, path.name)
-    # Weights stay as they are stored, and are cast to the base's precision as each layer runs.
+    if dtype is not None:
+        weights |= {key: tensor.to(dtype) for key, tensor in weights.items() if _survives(key, dtype)}
+    # Each layer casts its weights to the base's precision as it runs.
     branch = _build(header, comfy.ops.manual_cast)
     branch.load_state_dict(weights, assign=True)
     comfy.model_management.archive_model_dtypes(branch)
@@ -63,8 +70,13 @@ def _load_patcher(path: Path, header: Header, disable_dynamic: bool = False) -> 
         load_device=comfy.model_management.get_torch_device(),
         offload_device=comfy.model_management.unet_offload_device(),
     )
-    patcher.cached_patcher_init = (_load_patcher, (path, header))
+    patcher.cached_patcher_init = (_load_patcher, (path, header, dtype))
     return patcher
+
+
+def _survives(key: str, dtype: torch.dtype) -> bool:
+    """Only large matrices go to 8 bits. The output projections start at 0, and would round back to it."""
+    return dtype.itemsize > 1 or _LARGE_MATRIX.search(key) is not None
 
 
 def _build(header: Header, ops: Any) -> ControlBranch:

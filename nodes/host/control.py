@@ -8,11 +8,11 @@ from typing import Any
 import torch
 from comfy.patcher_extension import WrappersMP
 
-from dynavid_core.clip import SPACE_STRIDE, TIME_STRIDE
 from dynavid_core.errors import DynaVidError
 from dynavid_core.model.schedule import SHORTCUTS, HintMemory, Shortcuts
 
 from .branch import LoadedBranch
+from .sampling import pixel_size
 from .steps import SIGMA_TOLERANCE, step_at
 
 # In units of one [tokens, width] tensor: ComfyUI's estimate for a Wan model, and what a branch adds to it
@@ -34,24 +34,14 @@ class Control:
 
 
 def attach_control(model: Any, control: Control, shortcuts: Shortcuts = SHORTCUTS["paper"]) -> Any:
-    """A clone of the model that follows the control."""
+    """A clone of the model that follows the control. Give `sampling.sample` the same shortcuts."""
     # Counted, not random: a new key would make torch.compile start again at every run.
     clone, key = model.clone(), f"dynavid_{len(model.additional_models)}"
     steering = _Steering(control, shortcuts)
     clone.set_additional_models(key, [control.branch.patcher])
     clone.add_wrapper_with_key(WrappersMP.OUTER_SAMPLE, key, steering.around_run)
     clone.add_wrapper_with_key(WrappersMP.APPLY_MODEL, key, steering.around_pass)
-    if shortcuts.share_branch:
-        clone.add_wrapper_with_key(WrappersMP.CALC_COND_BATCH, key, _positive_first)
     return clone
-
-
-def _positive_first(executor: Any, model: Any, conds: list[Any], *args: Any) -> list[torch.Tensor]:
-    """ComfyUI runs the negative pass first or in the same batch, but it is to take the positive's hints."""
-    positive, negative = conds
-    if negative is None:
-        return executor(model, conds, *args)
-    return [executor(model, [positive, None], *args)[0], executor(model, [None, negative], *args)[1]]
 
 
 class _Steering:
@@ -61,18 +51,17 @@ class _Steering:
         self._control, self._shortcuts = control, shortcuts
         self._memory: dict[Hashable, HintMemory] = {}
 
-    def around_run(self, executor: Any, noise: torch.Tensor, *args: Any, **kwargs: Any) -> Any:
-        if noise.shape[2:] != self._control.signal.shape[2:]:
-            raise DynaVidError(
-                f"The latent is {_size(noise)}, but the control is {_size(self._control.signal)}. "
-                "Sample the latent from Apply DynaVid Branch, or give both the same size."
-            )
-        base = executor.class_obj.model_patcher.model
+    def around_run(
+        self, executor: Any, noise: Any, latent: Any, sampler: Any, sigmas: Any, *args: Any, **kwargs: Any
+    ) -> Any:
+        model = executor.class_obj.model_patcher
+        self._check_run(noise, sigmas.tolist(), model.get_model_object("model_sampling"))
+        base = model.model
         # ComfyUI reads this factor both to make room before sampling and to size its batches.
         own_factor = base.memory_usage_factor
         base.memory_usage_factor *= 1 + (_BRANCH_ACTIVATIONS + self._kept_hints) / _BASE_ACTIVATIONS
         try:
-            return executor(noise, *args, **kwargs)
+            return executor(noise, latent, sampler, sigmas, *args, **kwargs)
         finally:
             base.memory_usage_factor = own_factor
             self._memory.clear()
@@ -95,6 +84,20 @@ class _Steering:
             # without the branch. It does watch the keyword arguments.
             conditions["dynavid_control"] = True
         return executor(x, sigma, c_concat, c_crossattn, controlnet, options, **conditions)
+
+    def _check_run(self, noise: torch.Tensor, levels: list[float], sampling: Any) -> None:
+        if noise.shape[2:] != self._control.signal.shape[2:]:
+            raise DynaVidError(
+                f"The latent is {_size(noise)}, but the control is {_size(self._control.signal)}. "
+                "Sample the latent from Apply DynaVid Branch, or give both the same size."
+            )
+        # Where two samplers share a schedule, the branch may well run in only one of them.
+        whole_run = noise.any() and levels[-1] == 0
+        if whole_run and not any(self._is_on(level, sampling) for level in levels[:-1]):
+            raise DynaVidError(
+                f"The branch would never run: none of these steps, from noise level {levels[0]:.2f} down, "
+                "is in its range. Raise denoise or steps, widen its percentages, or turn use_cutoff off."
+            )
 
     @property
     def _kept_hints(self) -> int:
@@ -170,5 +173,4 @@ class _Injection:
 
 
 def _size(latent: torch.Tensor) -> str:
-    frames, height, width = latent.shape[2:]
-    return f"{width * SPACE_STRIDE}x{height * SPACE_STRIDE} with {(frames - 1) * TIME_STRIDE + 1} frames"
+    return "{}x{} with {} frames".format(*pixel_size(latent))

@@ -1,5 +1,6 @@
 """Mini as the objects that stock loaders give, so that stock nodes work on it."""
 
+import textwrap
 from pathlib import Path
 from typing import Any
 
@@ -14,15 +15,19 @@ from dynavid_core.clip import LATENT_CHANNELS, SPACE_STRIDE, TIME_STRIDE, frames
 from dynavid_core.errors import DynaVidError
 from dynavid_core.mini import WEIGHTS_FOLDER
 from dynavid_core.mini.codec import CODEC_FILE, MiniCodec
-from dynavid_core.mini.text import MiniTextEncoder
+from dynavid_core.mini.text import UNKNOWN_PROMPT, VOCABULARY, MiniTextEncoder, understood
 from dynavid_core.model.checkpoint import read_checkpoint
 from dynavid_core.model.position_code import install_position_code
 from dynavid_core.model.signals import pad_text
 from dynavid_core.model.spec import NORM_EPS, TransformerSpec
 
+from .branch import LoadedBranch, load_branch
+from .notice import notify
 from .sampling import middle_frame
 
 EMBEDDED = "embedded"
+
+_WORDS_KEY = "dynavid_mini_words"
 
 
 def mini_folders() -> dict[str, Path]:
@@ -69,6 +74,11 @@ def load_mini_model(path: Path, codec: MiniCodec, disable_dynamic: bool = True) 
     )
     patcher.cached_patcher_init = (load_mini_model, (path, codec))
     return patcher
+
+
+def load_mini_branch(path: Path) -> LoadedBranch:
+    """Cast once, here: on a CPU, widening the stored 8 bits at every pass costs more than the pass."""
+    return load_branch(path, torch.float32)
 
 
 class _MiniLatentFormat(comfy.latent_formats.Wan22):
@@ -128,4 +138,19 @@ class MiniClip:
         return text
 
     def encode_from_tokens_scheduled(self, text: str) -> list[Any]:
-        return [[pad_text(MiniTextEncoder().encode(text), self._spec)[None], {"pooled_output": None}]]
+        words = understood(text)
+        if text.strip() and not words:
+            notify(f'"{textwrap.shorten(text, 50, placeholder="...")}": {UNKNOWN_PROMPT}')
+        embedding = pad_text(MiniTextEncoder().encode(text), self._spec)
+        return [[embedding[None], {"pooled_output": None, _WORDS_KEY: words}]]
+
+
+def describe_mini_prompt(conditioning: list[Any]) -> list[str]:
+    """What mini read in a prompt, and the words for what it left open. Nothing for another encoder's."""
+    words = conditioning[0][1].get(_WORDS_KEY)
+    if not words:
+        return [] if words is None else [UNKNOWN_PROMPT]
+    hints = [
+        f"Name its {topic}: {', '.join(VOCABULARY[topic])}." for topic in VOCABULARY if topic not in words
+    ]
+    return [f"Mini read: {', '.join(words.values())}.", *hints]

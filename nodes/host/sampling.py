@@ -9,8 +9,9 @@ import comfy.samplers
 import comfy.utils
 import latent_preview
 import torch
+from comfy.patcher_extension import WrappersMP
 
-from dynavid_core.clip import Clip
+from dynavid_core.clip import SPACE_STRIDE, TIME_STRIDE, Clip
 from dynavid_core.errors import DynaVidError
 from dynavid_core.model.schedule import Shortcuts
 
@@ -36,6 +37,12 @@ def empty_latent(clip: Clip) -> torch.Tensor:
     return torch.zeros(1, *clip.latent_shape, device=comfy.model_management.intermediate_device())
 
 
+def pixel_size(latent: torch.Tensor) -> tuple[int, int, int]:
+    """The width, height and frames that a latent [B, C, t, h, w] decodes to."""
+    frames, height, width = latent.shape[2:]
+    return width * SPACE_STRIDE, height * SPACE_STRIDE, (frames - 1) * TIME_STRIDE + 1
+
+
 def middle_frame(latent: torch.Tensor) -> torch.Tensor:
     """What previews show. ComfyUI's choice, frame 0, is blank padding in a flow latent."""
     return latent.narrow(2, latent.shape[2] // 2, 1)
@@ -50,6 +57,9 @@ def sample(
         latent[:, :, :1] = first_frame
         mask = torch.ones_like(latent[:, :1])
         mask[:, :, :1] = 0
+    if sampling.shortcuts.share_branch or sampling.shortcuts.cfg_share < 1:
+        model = model.clone()
+        model.add_wrapper_with_key(WrappersMP.CALC_COND_BATCH, "dynavid", _positive_first)
     # A single step is the same in every solver, and ComfyUI's UniPC fails on it.
     name = sampling.sampler_name if sampling.steps > 1 else "euler"
     sigmas = comfy.samplers.KSampler(model, sampling.steps, "cpu", name, sampling.scheduler).sigmas
@@ -67,6 +77,18 @@ def sample(
     if not torch.isfinite(samples).all():
         raise DynaVidError("Sampling produced NaN. Lower the strength or cfg, or load the model in bf16.")
     return samples.to(latent.device)
+
+
+def _positive_first(executor: Any, model: Any, conds: list[Any], *args: Any) -> list[torch.Tensor]:
+    """ComfyUI runs the negative pass first, which two things cannot bear.
+
+    The negative pass is to take the positive's hints. And EasyCache watches the first pass that it
+    sees, so it would stop skipping steps once the negative pass is dropped.
+    """
+    positive, negative = conds
+    if negative is None:
+        return executor(model, conds, *args)
+    return [executor(model, [positive, None], *args)[0], executor(model, [None, negative], *args)[1]]
 
 
 class _Guider(comfy.samplers.CFGGuider):

@@ -108,6 +108,24 @@ def test_stock_nodes_take_a_batch_from_a_start_image_to_frames(rig):
     torch.testing.assert_close(latent["samples"][:, :, 0], first["samples"][:, :, 0], atol=1e-4, rtol=0)
 
 
+def test_stage_1_in_pieces_equals_the_stage_node(rig):
+    camera = rig.truck(1.0)
+    applied = rig.apply(model=rig.motion_model, branch=rig.camera_branch, camera=camera)
+    sampled = rig.ksampler(applied, applied[1], sampler_name="uni_pc")
+    pieces = rig.add("DynaVidLatentToFlow", latent=sampled, model=rig.motion_model, vae=rig.vae)
+    whole = rig.stage_1(camera=camera, camera_branch=rig.camera_branch)
+    assert torch.equal(*rig.latents(rig.stage_2(pieces)[1], rig.stage_2(whole)[1]))
+
+
+def test_two_samplers_may_share_a_schedule_that_the_branch_leaves_early(rig):
+    applied = rig.apply(flow=rig.pan(3), end_percent=0.3)
+    shared = {"model": applied, "noise_seed": 42, "steps": 4, "cfg": 2.0, **rig.prompts}
+    early = {"latent_image": applied[1], "end_at_step": 2, "return_with_leftover_noise": "enable"}
+    first = rig.add("KSamplerAdvanced", **shared, **early)
+    second = rig.add("KSamplerAdvanced", **shared, latent_image=first, start_at_step=2, add_noise="disable")
+    torch.testing.assert_close(*rig.latents(second, rig.ksampler(applied, applied[1])), atol=1e-4, rtol=0)
+
+
 def test_a_motion_lora_is_found_under_another_lora(comfy, rig, random_mini):
     header = tiny_header("motion_lora", base_id=random_mini[1]["video"].weights_id, shift=7.0)
     motion = save_lora(comfy, "motion.safetensors", {HEADER_KEY: header.model_dump_json()})

@@ -40,6 +40,18 @@ def sampled_at_another_size(rig):
     )
 
 
+def sampled_below_the_cutoff(rig):
+    applied = rig.apply(flow=rig.pan(1))
+    return rig.ksampler(applied, applied[1], denoise=0.2)
+
+
+def as_flow(rig, latent_shape, **inputs):
+    latent = rig.give({"samples": torch.zeros(latent_shape)})
+    return rig.add(
+        "DynaVidLatentToFlow", **{"latent": latent, "model": rig.motion_model, "vae": rig.vae} | inputs
+    )
+
+
 CASES = {
     "a stock model, which draws pictures": lambda r: r.stage_1(model=model(r, "stock")),
     "but was given a video model": lambda r: r.stage_1(model=r.video_model),
@@ -67,6 +79,9 @@ CASES = {
     "above the limit": lambda r: r.stage_1(width=8192, height=8192, frames=9997),
     "The motion lasts 9 frames": lambda r: r.stage_2(r.pan(1), frames=13),
     "The latent is 96x64 with 9 frames, but the control is 64x64": sampled_at_another_size,
+    "none of these steps, from noise level 0.56": sampled_below_the_cutoff,
+    "Latent From Batch": lambda r: as_flow(r, (2, 48, 3, 4, 4)),
+    "or motion LoRA, but was given a video": lambda r: as_flow(r, (1, 48, 3, 4, 4), model=r.video_model),
     "encoded for another model": lambda r: r.stage_1(negative=r.give([[torch.zeros(1, 77, 768), {}]])),
     "after_proj.bias is missing": lambda r: branch(r, "holed"),
     "not a whole safetensors file": lambda r: branch(r, "cut"),

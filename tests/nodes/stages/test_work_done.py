@@ -3,10 +3,12 @@
 import math
 
 import numpy as np
+import pytest
 import torch
 
 from dynavid_core.flow.field import Flow
 from dynavid_core.model.schedule import SHORTCUTS, shifted
+from support.random_models import save_random_mini
 
 STEPS = 10
 STEPS_BEFORE_CUTOFF = int((shifted(torch.linspace(1, 0, STEPS + 1), 5.0) >= 0.7).sum())
@@ -57,16 +59,53 @@ def test_the_camera_is_encoded_once_and_nothing_is_decoded(rig):
     assert (counts["camera frames"], counts["decode"]) == (9, 0)
 
 
-def test_an_unedited_flow_reaches_stage_2_as_its_latent(rig):
-    counts = count(rig, lambda model, vae: rig.stage_2(rig.stage_1(vae=vae), model=model, vae=vae))
+@pytest.mark.parametrize("frames", [0, 5])
+def test_an_unedited_flow_reaches_stage_2_as_its_latent(rig, frames):
+    def build(model, vae):
+        return rig.stage_2(rig.stage_1(vae=vae), model=model, vae=vae, frames=frames)
+
+    counts = count(rig, build)
     assert (counts["encode"], counts["decode"]) == (0, 1)
+
+
+def test_a_latent_in_another_colour_scale_is_drawn_again(comfy, rig):
+    save_random_mini(comfy.models("dynavid") / "rescaled", flow_scale=9.0)
+    other = rig.add("DynaVidLoadMini", weights="dynavid/rescaled")
+    motion = rig.stage_1(model=other[0])
+    vectors = rig.give(rig.run(motion).values[0])
+    assert torch.equal(*rig.latents(rig.stage_2(motion)[1], rig.stage_2(vectors)[1]))
+
+
+def test_stage_2_keeps_the_size_and_length_that_stage_1_was_asked_for(rig):
+    assert rig.run(rig.stage_2(rig.stage_1(width=96, frames=13))).values[0].shape == (13, 64, 96, 3)
+
+
+def test_easycache_goes_on_skipping_after_fast_drops_the_negative_pass(rig):
+    eager = rig.add(
+        "EasyCache", model=rig.motion_model, reuse_threshold=3.0, start_percent=0.0, end_percent=1.0
+    )
+    settings = {"steps": 20, "speed": "fast", "sampler_name": "euler"}
+    counts = count(rig, lambda **own: rig.stage_1(**own, **settings), eager)
+    unguided_steps = sum(not SHORTCUTS["fast"].uses_cfg(step, 20) for step in range(20))
+    assert counts["base blocks"] < 3 * (unguided_steps or 40)
+
+
+def test_no_run_keeps_the_values_of_an_earlier_one(rig):
+    motion = rig.stage_1(camera=rig.truck(1.0), camera_branch=rig.camera_branch, speed="fast")
+    alive = rig.add("TestLiveObjects", after=rig.stage_2(motion, speed="fast"))
+    counts = []
+    for seed in range(3):
+        motion.set(seed=seed)
+        counts += rig.run(alive).values
+    assert counts[1] == counts[2]
+    assert counts[2]["LatentMotion"] == 1
 
 
 def test_a_flow_is_decoded_once_for_all_who_need_its_vectors(rig):
     def build(model, vae):
         flow = rig.stage_1(vae=vae)
-        shorter = rig.stage_2(flow, model=model, vae=vae, frames=5)
-        return rig.stage_2(flow, model=model, vae=vae, width=32, start_image=shorter)
+        lower = rig.stage_2(flow, model=model, vae=vae, height=32)
+        return rig.stage_2(flow, model=model, vae=vae, width=32, start_image=lower)
 
     assert count(rig, build)["decode"] == 1 + 2
 

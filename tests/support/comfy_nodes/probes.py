@@ -1,5 +1,7 @@
 """Test-only nodes that look inside sampling."""
 
+import gc
+import sys
 from collections import Counter
 
 import comfy.patcher_extension
@@ -7,6 +9,7 @@ import torch
 from comfy.ldm.wan.model import WanAttentionBlock
 from comfy_api.torch_helpers import set_torch_compile_wrapper
 from comfy_extras.nodes_torch_compile import skip_torch_compile_dict
+from server import PromptServer
 
 
 class _Probe:
@@ -100,5 +103,62 @@ class TestCacheWeight(_Probe):
         cache.used_generation["key"], cache.timestamps["key"] = -1, 0
         return (cache.ram_release(float("inf")),)
 
+
+class TestWeightBytes(_Probe):
+    """A MODEL's or a branch's weights, as bytes by dtype."""
+
+    INPUTS = ("holder",)
+    RETURN_TYPES = ("*",)
+
+    def run(self, holder):
+        sizes = Counter()
+        for weight in getattr(holder, "patcher", holder).model.parameters():
+            sizes[weight.dtype] += weight.nbytes
+        return (sizes,)
+
+
+class TestOffloadBranches(_Probe):
+    """Has the memory manager push a model's branches out before sampling, as on a full GPU."""
+
+    INPUTS = ("model",)
+    RETURN_TYPES = ("MODEL",)
+
+    def run(self, model):
+        def starve(executor, patcher, *args, **kwargs):
+            prepared = executor(patcher, *args, **kwargs)
+            (branch,) = patcher.get_nested_additional_models()
+            assert branch.partially_unload(branch.offload_device, 1e30) > 0.9 * branch.model_size()
+            return prepared
+
+        model = model.clone()
+        model.add_wrapper(comfy.patcher_extension.WrappersMP.PREPARE_SAMPLING, starve)
+        return (model,)
+
+
+class TestLiveObjects(_Probe):
+    """How many of the pack's large values, and of ComfyUI's model clones, are alive after a node."""
+
+    INPUTS = ("after",)
+    RETURN_TYPES = ("*",)
+
+    def run(self, after):
+        gc.collect()
+        names = Counter(type(thing).__name__ for thing in gc.get_objects())
+        return ({name: names[name] for name in ("Flow", "LatentMotion", "Control", "ModelPatcher")},)
+
+
+class TestModulesAtStart(_Probe):
+    RETURN_TYPES = ("*",)
+    modules = frozenset()
+
+    def run(self):
+        return (self.modules,)
+
+
+async def _note_modules(_app):
+    TestModulesAtStart.modules = frozenset(sys.modules)
+
+
+PromptServer.instance.app.on_startup.append(_note_modules)
 
 NODE_CLASS_MAPPINGS = {probe.__name__: probe for probe in _Probe.__subclasses__()}
