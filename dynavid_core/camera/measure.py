@@ -6,11 +6,14 @@ from typing import Any
 import numpy as np
 
 from .lens import lens_mm_of
-from .path import CameraPath
+from .moves import DEFAULT_SUBJECT_DISTANCE
+from .path import DEFAULT_TRAVEL_SHARE, CameraPath
 
 # Axes must fan out by about 10 degrees, and pass within this share of the distance, to mark a subject.
 _MIN_SPREAD = 0.002
 _MAX_MISS = 0.2
+_MAX_METRIC_TRAVEL_SHARE = 0.6
+_JITTER_SHARE = 0.001
 
 
 def describe(path: CameraPath) -> dict[str, Any]:
@@ -20,7 +23,7 @@ def describe(path: CameraPath) -> dict[str, Any]:
     middle = len(path) // 2
     return {
         "frames": len(path),
-        "fps": (len(path) - 1) / path.duration if len(path) > 1 else None,
+        "fps": round(1 / float(np.median(np.diff(path.times))), 4) if len(path) > 1 else None,
         "duration_s": path.duration,
         "rot_summed_deg": float(steps.sum()),
         "rot_first_to_last_deg": float(turn_deg(path.rotations[0], path.rotations[-1])),
@@ -51,15 +54,36 @@ def summarise(path: CameraPath) -> str:
     return f"Turns {turn:.0f}\N{DEGREE SIGN}, {travel}, {lens}."
 
 
+def summarise_scale(path: CameraPath) -> str:
+    """A file's travel in its own unit, and the subject distance that it is measured against."""
+    if path.scaled_to(1).travel <= 1e-4:
+        return ""
+    distance = path.subject_distance or path.travel / DEFAULT_TRAVEL_SHARE
+    return f"In its own unit it travels {path.travel:.3g}, with the subject taken as {distance:.3g} away."
+
+
 def turn_deg(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     """The angle between [..., 3, 3] rotations, from their chord, which stays exact for small turns."""
     chord = np.linalg.norm(first - second, axis=(-2, -1))
     return np.degrees(2 * np.arcsin(np.minimum(chord / np.sqrt(8), 1)))
 
 
-def with_subject(path: CameraPath) -> CameraPath:
-    """The path, with the subject distance that its own aim reveals if it states none."""
-    return replace(path, subject_distance=path.subject_distance or converging_distance(path))
+def with_subject(path: CameraPath, in_metres: bool = False) -> CameraPath:
+    """The path, with a subject distance if it shows one, or if the default scale would enlarge a wobble."""
+    distance = path.subject_distance or converging_distance(path)
+    if distance is None and in_metres:
+        distance = max(DEFAULT_SUBJECT_DISTANCE, path.travel / _MAX_METRIC_TRAVEL_SHARE)
+    elif distance is None and _only_jitters(path):
+        distance = path.travel / _JITTER_SHARE
+    return replace(path, subject_distance=distance)
+
+
+def _only_jitters(path: CameraPath) -> bool:
+    """A solve of a tripod shot: it turns smoothly, and never gets farther than a few of its own steps."""
+    if len(path) < 16:
+        return False
+    step = np.median(np.linalg.norm(np.diff(path.centres, axis=0), axis=1))
+    return 0 < path.travel < 4 * step and np.median(turn_deg(path.rotations[:-1], path.rotations[1:])) < 5
 
 
 def converging_distance(path: CameraPath) -> float | None:

@@ -78,7 +78,11 @@ def head_rotations(angles_deg: np.ndarray) -> np.ndarray:
 def heading_deg(directions: np.ndarray) -> np.ndarray:
     """The (yaw, pitch) [N, 2] that face along [N, 3] directions, with yaw running on through whole turns."""
     x, y, z = directions.T
-    return np.degrees(np.stack([np.unwrap(np.arctan2(x, z)), np.arctan2(-y, np.hypot(x, z))], axis=1))
+    level = np.hypot(x, z)
+    # Straight up or down has no yaw of its own, and keeps the one before it.
+    has_yaw = level > 1e-6 * np.abs(y)
+    latest = np.maximum.accumulate(np.where(has_yaw, np.arange(len(x)), has_yaw.argmax()))
+    return np.degrees(np.stack([np.unwrap(np.arctan2(x, z)[latest]), np.arctan2(-y, level)], axis=1))
 
 
 def _ease_at_joints(index: int, steps: int) -> str:

@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike
 
 from ..errors import DynaVidError
 from ..frozen import frozen
+from .spline import interpolate, interpolate_rotations
 
 # A path of unknown unit is scaled to travel this share of the way to its subject.
 DEFAULT_TRAVEL_SHARE = 0.4
@@ -89,19 +90,16 @@ class CameraPath:
         return replace(self, world_from_camera=poses, subject_distance=subject_distance)
 
     def at(self, times: np.ndarray) -> "CameraPath":
-        """The path sampled at these times. It holds still before its first pose and after its last."""
-        from scipy.interpolate import make_interp_spline
-        from scipy.spatial.transform import Rotation, Slerp
-
+        """A spline through the poses, at these times. It holds still before the first and after the last."""
         if len(self) == 1:
             rows = np.zeros(len(times), int)
             return CameraPath(
                 self.world_from_camera[rows], self.intrinsics[rows], times, self.subject_distance
             )
         inside = np.clip(times, self.times[0], self.times[-1])
-        rotations = Slerp(self.times, Rotation.from_matrix(self.rotations.copy()))(inside)
-        poses = rigid(rotations.as_matrix(), make_interp_spline(self.times, self.centres, k=1)(inside))
-        intrinsics = make_interp_spline(self.times, self.intrinsics, k=1)(inside)
+        rotations = interpolate_rotations(self.times, self.rotations, inside)
+        poses = rigid(rotations, interpolate(self.times, self.centres, inside))
+        intrinsics = np.column_stack([np.interp(inside, self.times, column) for column in self.intrinsics.T])
         return CameraPath(poses, intrinsics, times, self.subject_distance)
 
     def resampled(self, frames: int, fps: float) -> "CameraPath":

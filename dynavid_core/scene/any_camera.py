@@ -31,7 +31,8 @@ def read_any_camera_file(
     path: Path | str, name: str = "", rotation_order: str = ROTATION_ORDERS[0]
 ) -> CameraFile:
     if _is_gltf(path):
-        return CameraFile(with_subject(read_gltf_camera(Path(path), name)), "glTF", timed=True)
+        camera = read_gltf_camera(Path(path), name)
+        return CameraFile(with_subject(camera, in_metres=True), "glTF", timed=True)
     return read_camera_file(path, name=name, rotation_order=rotation_order)
 
 

@@ -135,6 +135,8 @@ def _recammaster(document: dict[str, Any]) -> dict[str, Track]:
         unreal = _matrices(entries, name).transpose(0, 2, 1)
         # Unreal's camera axes are forward, right and up, in centimetres, in a left-handed world.
         matrices = unreal[:, :3, [1, 2, 0, 3]] * [1, -1, 1, 0.01] * [[1], [-1], [1]]
-        tracks[name] = Track("ReCamMaster", poses_from_matrices(matrices), frame_numbers=numbers)
+        tracks[name] = Track(
+            "ReCamMaster", poses_from_matrices(matrices), frame_numbers=numbers, in_metres=True
+        )
     check_pose_count(len(tracks))
     return tracks

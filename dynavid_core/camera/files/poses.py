@@ -27,6 +27,7 @@ class Track:
     seconds: np.ndarray | None = None
     frame_numbers: np.ndarray | None = None
     subject_distance: float | None = None
+    in_metres: bool = False
     notes: list[str] = field(default_factory=list)
 
 

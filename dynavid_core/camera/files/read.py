@@ -113,4 +113,6 @@ def _finish(track: Track) -> CameraFile:
         numbers = np.arange(count) if track.frame_numbers is None else track.frame_numbers
         times = (numbers - numbers[0]) / ASSUMED_FPS
     camera = CameraPath(track.world_from_camera, intrinsics, times, track.subject_distance)
-    return CameraFile(with_subject(camera), track.format, track.seconds is not None, tuple(notes))
+    return CameraFile(
+        with_subject(camera, track.in_metres), track.format, track.seconds is not None, tuple(notes)
+    )
