@@ -1,5 +1,6 @@
 """Both stages, from a folder of checkpoints."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -9,6 +10,7 @@ import torch
 
 from ..camera.path import CameraPath
 from ..clip import Clip
+from ..errors import DynaVidError
 from ..flow.edit import conform
 from ..flow.field import Flow
 from ..mini import WEIGHTS_FOLDER
@@ -37,6 +39,10 @@ class Request:
     cfg: float = 0.0
     strength: float = 1.0
     shortcuts: Shortcuts = Shortcuts()  # noqa: RUF009  (frozen)
+
+    def __post_init__(self) -> None:
+        if not math.isfinite(self.cfg + self.strength):
+            raise DynaVidError(f"cfg is {self.cfg} and strength is {self.strength}. Give finite numbers.")
 
 
 @dataclass(frozen=True)

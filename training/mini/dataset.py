@@ -1,5 +1,6 @@
 """Mini's codec and latent caches, made from its own shots."""
 
+from collections.abc import Iterable
 from functools import partial
 from pathlib import Path
 
@@ -11,11 +12,10 @@ from dynavid_core.mini.text import MiniTextEncoder
 from dynavid_core.model.schedule import Shortcuts
 from dynavid_core.model.signals import flow_pictures
 from dynavid_core.model.spec import Header
-from dynavid_core.progress import Progress, no_progress
 
 from ..data.store import CacheWriter
 from .footage import film, flow_of
-from .scenes import CLIP, random_shot
+from .scenes import CLIP, Shot, random_shot
 
 
 def codec_clips(header: Header, shots: int) -> tuple[list[torch.Tensor], list[torch.Tensor]]:
@@ -30,21 +30,22 @@ def codec_clips(header: Header, shots: int) -> tuple[list[torch.Tensor], list[to
 
 
 def write_cache(
-    folder: Path, header: Header, codec: MiniCodec, shots: int, slow: bool, progress: Progress = no_progress
+    folder: Path,
+    header: Header,
+    codec: MiniCodec,
+    shots: Iterable[Shot],
+    with_video: bool,
 ) -> None:
-    """Fast shots are cached as flow alone, so that no run can learn their appearance."""
     text_encoder = MiniTextEncoder()
     half = Shortcuts(half_size_motion=True).motion_clip(CLIP, header)
     with CacheWriter(folder, header) as cache:
-        for seed in range(shots):
-            shot = random_shot(seed, slow)
-            name, text = f"shot {seed}", text_encoder.encode(shot.caption)
-            add = partial(cache.add, name, text=text, camera=shot.camera, prompt=shot.caption)
-            if slow:
+        for number, shot in enumerate(shots):
+            text = text_encoder.encode(shot.caption)
+            add = partial(cache.add, f"shot {number}", text=text, camera=shot.camera, prompt=shot.caption)
+            if with_video:
                 footage = film(shot)
                 flow, video = footage.flow, codec.encode(footage.frames).half()
             else:
                 flow, video = flow_of(shot), None
             add(CLIP, flow=codec.encode(flow_pictures(flow, header)).half(), video=video)
             add(half, flow=codec.encode(flow_pictures(conform(flow, half), header)).half())
-            progress(seed + 1, shots)

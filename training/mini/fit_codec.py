@@ -26,6 +26,11 @@ _LEARNING_RATE = 3e-3
 _LATENT_NOISE = 0.2
 
 
+def has_fast_bfloat16() -> bool:
+    """Without these instructions a CPU emulates bfloat16, which is slower than float32."""
+    return torch.cpu._is_avx512_bf16_supported()
+
+
 def fit_encoder(clips: Sequence[torch.Tensor], figures: Sequence[torch.Tensor]) -> MiniCodec:
     """A codec whose linear halves suit these uint8 clips [T, H, W, 3], with figure masks [T, H, W]."""
     torch.manual_seed(0)
@@ -75,7 +80,7 @@ def fit_decoder(
             slice(left, left + _CROP_CELLS),
         )
         noise = torch.randn_like(latents[crop]) * torch.rand(_BATCH, 1, 1, 1) * _LATENT_NOISE
-        with torch.autocast("cpu", torch.bfloat16, enabled=torch.cpu._is_avx512_bf16_supported()):
+        with torch.autocast("cpu", torch.bfloat16, enabled=has_fast_bfloat16()):
             decoded = codec(latents[crop] + noise)
         torch.nn.functional.smooth_l1_loss(
             decoded.float(), from_cells(cells[crop]) / 255, beta=0.05

@@ -95,13 +95,13 @@ def stage_shot(figure: Shape, setting: str, move: CameraPath, words: dict[str, s
 
 
 def random_shot(seed: int, slow: bool = False) -> Shot:
-    """A whole prompted action under a random camera. Only its flow is ever trained on.
+    """A whole prompted action under any camera. Only its flow is ever trained on.
 
     A slow shot stands in for real footage: its figure and camera move at `SLOW_PACE` at most. It takes
     any action, build, place and moment, so that stage 2 can learn the figure only from the flow.
     """
     random = np.random.default_rng([seed, slow])
-    words = {topic: str(random.choice(list(choices))) for topic, choices in VOCABULARY.items()}
+    words = _random_words(random)
     if not slow:
         figure = signature_figure(words["action"], words["colour"])
     elif random.random() < 0.6:
@@ -109,17 +109,29 @@ def random_shot(seed: int, slow: bool = False) -> Shot:
     else:
         figure = _slow_improvisation(random, words["colour"])
         del words["action"]
-    named = {topic: word for topic, word in words.items() if random.random() > _WORD_DROPOUT}
+    named = _some_of(words, random)
     move = parse_move(random_move(random, slow), CLIP.frames, CLIP.fps)
     return stage_shot(figure, words["setting"], move, named)
 
 
+def plain_shot(seed: int, held: bool = False) -> Shot:
+    """A whole prompted action under one even orbit, pan or dolly, or none.
+
+    Most people try these first, and a miniature draws a figure well only under cameras that it sees often.
+    """
+    random = np.random.default_rng([seed, 2 + held])
+    words = _random_words(random)
+    name = str(random.choice(["orbit", "pan", "dolly", "hold"], p=[0.52, 0.2, 0.2, 0.08]))
+    move = "hold" if held or name == "hold" else _random_term(random, name, random.choice([0.5, 1.0]))
+    figure = signature_figure(words["action"], words["colour"])
+    return stage_shot(
+        figure, words["setting"], parse_move(move, CLIP.frames, CLIP.fps), _some_of(words, random)
+    )
+
+
 @cache
-def signature_figure(action: str, colour: str, pace: float = 1.0, phase: float = 0.0) -> Shape:
-    name, heading_deg, cycles = SIGNATURES[action]
-    speed = pace * cycles * ACTIONS[name].duration / CLIP.times[-1]
-    figure = performer(name, look(colour), in_place=name == "run", speed=speed, phase=phase)
-    return centred(figure, heading_deg)
+def signature_figure(action: str, colour: str) -> Shape:
+    return _signature_at(action, colour, pace=1.0, phase=0.0)
 
 
 def look(colour: str, girth: float = 2.3) -> Look:
@@ -134,11 +146,9 @@ def random_move(random: np.random.Generator, slow: bool = False) -> str:
     names = random.choice(list(MOVES), count, replace=False, p=[share for share, _, _ in MOVES.values()])
     terms = []
     for name in names:
-        _, low, high = MOVES[name]
-        rest = float(name == "zoom")
         # Gentler moves are asked for more often, and layered ones must keep the figure in view.
         gain = random.choice([0.5, 1.0]) if count == 1 and not slow else SLOW_PACE
-        terms.append(f"{name}:{rest + (random.uniform(low, high) - rest) * gain:.3f}")
+        terms.append(_random_term(random, name, gain))
     if random.random() < 0.12:
         terms.append(f"shake:{random.uniform(0.3, 1.5):.2f} seed:{random.integers(10_000)}")
     if random.random() < 0.2:
@@ -148,8 +158,29 @@ def random_move(random: np.random.Generator, slow: bool = False) -> str:
     return " ".join(["hold", *terms])
 
 
+def _random_term(random: np.random.Generator, name: str, gain: float) -> str:
+    _, low, high = MOVES[name]
+    rest = float(name == "zoom")
+    return f"{name}:{rest + (random.uniform(low, high) - rest) * gain:.3f}"
+
+
+def _random_words(random: np.random.Generator) -> dict[str, str]:
+    return {topic: str(random.choice(list(choices))) for topic, choices in VOCABULARY.items()}
+
+
+def _some_of(words: dict[str, str], random: np.random.Generator) -> dict[str, str]:
+    return {topic: word for topic, word in words.items() if random.random() > _WORD_DROPOUT}
+
+
+def _signature_at(action: str, colour: str, pace: float, phase: float) -> Shape:
+    name, heading_deg, cycles = SIGNATURES[action]
+    speed = pace * cycles * ACTIONS[name].duration / CLIP.times[-1]
+    figure = performer(name, look(colour), in_place=name == "run", speed=speed, phase=phase)
+    return centred(figure, heading_deg)
+
+
 def _slow_signature(random: np.random.Generator, action: str, colour: str) -> Shape:
-    figure = signature_figure.__wrapped__(action, colour, _slow_pace(random), random.random())
+    figure = _signature_at(action, colour, _slow_pace(random), random.random())
     return figure.placed(placement((random.normal(0, 0.55), 0, random.normal(0, 0.12))))
 
 

@@ -15,14 +15,14 @@ def command(
     compile: Annotated[bool, Option(help="Twice as fast, and needs a C++ compiler.")] = True,
 ) -> None:
     """Render mini's scenes, fit its codec and train its four checkpoints."""
-    from ...mini.recipe import CACHE_SHOTS, STEPS, Recipe
+    from ...mini.recipe import CACHES, KINDS, Recipe
 
     recipe = Recipe(output, share, compile)
     with progress_bar("codec") as progress:
         recipe.build_codec(progress)
-    for name in CACHE_SHOTS:
+    for name in CACHES:
         with progress_bar(f"{name} shots") as progress:
             recipe.build_cache(name, progress)
-    for kind in STEPS:
+    for kind in KINDS:
         recipe.build_checkpoint(kind)
     typer.echo(f"Wrote {recipe.model_folder}. Try it with `dynavid generate --model {recipe.model_folder}`.")

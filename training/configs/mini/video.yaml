@@ -1,0 +1,9 @@
+# Appearance comes from slow shots alone.
+extends: mini/motion
+model: {kind: video, half_size: false}
+output: runs/mini/video
+datasets:
+  - {cache: runs/mini/slow}
+sizes: {256x192: 1}
+steps: 2400
+first_frame_share: 0.15
