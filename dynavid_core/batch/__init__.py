@@ -1,0 +1,1 @@
+"""Shot lists, run through a ComfyUI server over HTTP."""
