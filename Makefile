@@ -55,4 +55,5 @@ $(CURDIR)/.venv/ComfyUI/requirements.txt: scripts/comfyui.txt | $(BIN)/pip
 	tar -xzf .venv/download/*.tar.gz -C .venv/download
 	mv .venv/download/*/vendor/ComfyUI .venv/ComfyUI
 	rm -rf .venv/download
+	$(BIN)/python -m compileall -q .venv/ComfyUI
 	touch $@
