@@ -32,7 +32,7 @@ HAND_LENGTH, BEND_REACH = 0.14, 0.07
 @dataclass(frozen=True)
 class Look:
     """girth: 1 is a slim adult, 1.8 a chunky toy. sides: round a limb; 8 gives about 1,700 triangles
-    and 16 about 6,700. seed: varies the build; None gives the average one."""
+    and 16 about 6,700. seed: varies the build and a performer's style; None is the average."""
 
     girth: float = 1.0
     sides: int = 16

@@ -1,7 +1,7 @@
 """Procedural places, indoors and out, built round the space that a shot needs."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 from typing import Literal
 
@@ -128,8 +128,8 @@ class Setting:
 
     phrase: str
     objects: dict[Callable[[Generator], list[Piece]], float]
-    ground: Ground = Ground()
-    sky: Sky = Sky()
+    ground: Ground = field(default_factory=Ground)
+    sky: Sky = field(default_factory=Sky)
     ceiling: float | None = None
 
 
@@ -169,16 +169,9 @@ def make_environment(name: str, random: Generator, keep_clear: np.ndarray) -> En
     for make, density in setting.objects.items():
         for _ in range(min(round(density * (high - low)[::2].prod() / 100), MAX_OBJECTS)):
             pieces, (x, _, z) = make(random), random.uniform(low, high)
-            heading_deg, tint = (
-                random.uniform(0, 360),
-                random.uniform(0.8, 1.1) + random.uniform(-0.04, 0.04, 3),
-            )
-            radius = (
-                max(
-                    np.hypot(*size[::2]) if solid == "box" else max(size[::2]) for solid, _, size, _ in pieces
-                )
-                / 2
-            )
+            heading_deg = random.uniform(0, 360)
+            tint = random.uniform(0.8, 1.1) + random.uniform(-0.04, 0.04, 3)
+            radius = max(_radius(solid, size) for solid, _, size, _ in pieces)
             top = max(level + size[1] for _, level, size, _ in pieces)
             near = np.hypot(keep_clear[:, 0] - x, keep_clear[:, 2] - z) < radius + CLEARANCE
             crowded = np.hypot(footprints[:, 0] - x, footprints[:, 1] - z) < 0.8 * (footprints[:, 2] + radius)
@@ -189,6 +182,11 @@ def make_environment(name: str, random: Generator, keep_clear: np.ndarray) -> En
                 size = (width, min(height, ceiling - level), depth)
                 props.append(_prop(solid, (x, level, z), size, heading_deg, np.minimum(tint * color, 1)))
     return Environment(name, tuple(props))
+
+
+def _radius(solid: Solid, size: tuple[float, float, float]) -> float:
+    width, _, depth = size
+    return (np.hypot(width, depth) if solid == "box" else max(width, depth)) / 2
 
 
 def _room(low: np.ndarray, high: np.ndarray, ceiling: float, random: Generator) -> list[Prop]:

@@ -76,6 +76,11 @@ class Survey:
         distance = max((needed - deep).max(), 1.2 * np.hypot(across, deep).max(), 1e-3 * self.size)
         return axes @ middle, float(distance)
 
+    def measured(self, camera: CameraPath) -> CameraPath:
+        """A camera in the scene's world, with its distance to the subject."""
+        distance = float(np.linalg.norm(self.points[0].mean(axis=0) - camera.centres[0]))
+        return replace(camera, subject_distance=distance or self.size)
+
     def camera(
         self, move: CameraPath | None, follow: bool, view_deg: float = 0.0, zoom: float = 1.0
     ) -> CameraPath:

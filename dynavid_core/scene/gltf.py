@@ -1,5 +1,6 @@
 """glTF and GLB files: their scenes, their cameras and a summary of them."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -36,12 +37,15 @@ def read_gltf(path: Path, animation: str = "", camera: str = "", look: Look | No
         rig = Rig(document, animation)
         shapes = read_shapes(document, rig)
         lens = _camera_node(rig, camera)
+        names = tuple(clip.name or "" for clip in document.root.animations)
         if not shapes:
-            return _bare_armature(rig, look)
+            return replace(_bare_armature(rig, look), animations=names)
         if lens is not None:
             _camera_at(rig, lens, np.zeros(1))
     own_camera = None if lens is None else lambda times: _camera_at(rig, lens, times)
-    return Scene(tuple(shapes), duration=rig.end if rig.changing else None, camera=own_camera)
+    return Scene(
+        tuple(shapes), duration=rig.end if rig.changing else None, camera=own_camera, animations=names
+    )
 
 
 def read_gltf_camera(path: Path, camera: str = "", animation: str = "") -> CameraPath:
@@ -133,7 +137,7 @@ def _camera_node(rig: "Rig", wanted: str) -> int | None:
 
     nodes, cameras = rig.root.nodes, rig.root.cameras
     lenses = {node: cameras[index] for node in rig.shown if (index := nodes[node].camera) is not None}
-    if not wanted:
+    if not wanted.strip():
         usable = [node for node, lens in lenses.items() if lens.perspective]
         return max(usable, key=lambda node: _camera_moves(rig, node), default=None)
     names = [nodes[node].name or lens.name for node, lens in lenses.items()]

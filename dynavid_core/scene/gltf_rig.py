@@ -125,7 +125,7 @@ class Rig:
     def _clips(self, wanted: str | int) -> list[int]:
         names = [clip.name or "" for clip in self.root.animations]
         order = list(range(len(names)))
-        if isinstance(wanted, str) and wanted:
+        if isinstance(wanted, str) and wanted.strip():
             wanted = choose(wanted, names, f"{self.name} has no animation")
         if isinstance(wanted, int):
             order.insert(0, order.pop(wanted))

@@ -50,7 +50,9 @@ def find_humanoid(names: Sequence[str], parents: Sequence[int], positions: np.nd
     spine = (pelvis, *lineages[heads[0]][shared(pelvis, heads[0]) :])
     up = positions[[arm[0] for arm in arms]].mean(axis=0) - positions[[leg[0] for leg in legs]].mean(axis=0)
     forward = np.cross(positions[legs[0][0]] - positions[legs[1][0]], up)
-    if len(spine) < 2 or not forward.any():
+    # Animals' rigs have hands and feet too, but their backs are as long as their legs.
+    four_legged = np.linalg.norm(up) > 0.95 * sum(map(distance, legs[0], legs[0][1:]))
+    if len(spine) < 2 or four_legged or not forward.any():
         return None
     toes = [
         max(

@@ -1,7 +1,7 @@
 """Captured joint motion, in any unit and with any axis up, as a body standing on y = 0, in metres."""
 
 from collections.abc import Sequence
-from typing import Literal
+from typing import Literal, get_args
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from .skeleton import Humanoid, Pose, Skeleton, affine, axis_rotations, nearest_
 from .world import Ground, Scene
 
 Up = Literal["auto", "y", "z"]
+UP_AXES: tuple[Up, ...] = get_args(Up)
 MAX_JOINTS = 4096
 SURVEY_POSES = 48
 CREATURE_SIZE = 1.7
@@ -72,11 +73,13 @@ def _reach(human: Humanoid, positions: np.ndarray) -> np.ndarray:
 
 
 def _stands_along_z(human: Humanoid | None, positions: np.ndarray) -> bool:
-    """True if the figure points along +z on the whole, and z = 0 makes a better floor than y = 0."""
+    """True if the figure points along z rather than y, and z = 0 makes a better floor than y = 0."""
     joints = [joint for limb in human.arms + human.legs for joint in limb] if human else slice(None)
-    _, y_floor, z_floor = abs(np.median(positions[:, joints].min(axis=1), axis=0))
+    _, y_floor, z_floor = np.median(abs(positions[:, joints].min(axis=1)), axis=0)
     if human is None:
         return bool(z_floor < 0.1 * y_floor)
     feet, head = [leg[2] for leg in human.legs], human.spine[-1]
-    direction = (positions[:, head] - positions[:, feet].mean(axis=1)).mean(axis=0)
-    return bool(direction[2] > abs(direction[1]) and z_floor < y_floor)
+    lengthwise = positions[:, head] - positions[:, feet].mean(axis=1)
+    _, y, z = lengthwise.mean(axis=0) / np.linalg.norm(lengthwise, axis=1).max()
+    # Floor work points nowhere on the whole, and is left to the floor to decide.
+    return bool(abs(y) < max(abs(z), 0.2) and z_floor < y_floor)

@@ -1,6 +1,7 @@
 """Procedural performers: an action's key poses, set on the ground and thrown under gravity."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
@@ -14,6 +15,8 @@ from .world import Shape
 GRAVITY = 9.81
 CYCLE_SAMPLES = 120
 X, Y, Z = range(3)
+# How far a personal style moves each key, in degrees. Legs carry the weight, so they keep nearer.
+STYLE_DEG = {"arm": 14, "elbow": 14, "twist": 8, "bend": 6, "nod": 8, "hip": 4, "knee": 4}
 
 # name: (parent, offset in metres, rotations as (axis, channel, share)). Limbs are given for the left side.
 TRUNK = {
@@ -73,7 +76,17 @@ def performer(
         raise DynaVidError(f"There is no action {action!r}. Choose from {', '.join(ACTIONS)}.")
     look = look or Look()
     skeleton = human_skeleton(look)
-    return human_body(skeleton, HUMAN, action_pose(ACTIONS[action], skeleton, in_place, speed, phase), look)
+    moves = ACTIONS[action] if look.seed is None else _in_own_style(ACTIONS[action], look.seed)
+    return human_body(skeleton, HUMAN, action_pose(moves, skeleton, in_place, speed, phase), look)
+
+
+def _in_own_style(action: Action, seed: int) -> Action:
+    random, keys = np.random.default_rng([seed, 2]), {}
+    for channel, degrees in action.keys.items():
+        nudges = random.uniform(-1, 1, len(degrees)) * STYLE_DEG.get(channel.partition("_")[0], 0)
+        nudges[-1] = nudges[0]
+        keys[channel] = tuple(degrees + nudges)
+    return replace(action, keys=keys)
 
 
 def human_skeleton(look: Look) -> Skeleton:

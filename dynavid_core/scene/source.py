@@ -32,7 +32,7 @@ def is_scene(source: str | Path) -> bool:
 def load_scene(
     source: str | Path, *, animation: str = "", camera: str = "", look: Look | None = None, up: Up = "auto"
 ) -> Scene:
-    """`animation` and `camera` choose within a glTF. `look` is for actions and bare skeletons, `up` for BVH."""
+    """`animation` and `camera` choose within a glTF. `look` is for actions and skeletons, `up` for BVH."""
     path = Path(source)
     if isinstance(source, str) and _action(source) in ACTIONS:
         return Scene((performer(_action(source), look),), Ground())
@@ -58,14 +58,15 @@ def scene_flow(
     fps: float = 24.0,
     *,
     animation: str = "",
-    staging: Staging = Staging(),
+    up: Up = "auto",
+    staging: Staging | None = None,
     progress: Progress = no_progress,
 ) -> Flow:
     """Exact flow, depth and occlusion from time zero. `frames=None` is the whole animation.
 
     `camera` may have any number of poses. None is the file's own camera, or one that follows the subject.
     """
-    scene = load_scene(source, animation=animation)
+    scene = load_scene(source, animation=animation, up=up)
     clip = whole_clip(scene, width, height, frames, fps)
     return render(*stage(scene, clip, camera, staging), clip, progress=progress).as_flow(fps)
 

@@ -10,20 +10,24 @@ from ..clip import Clip
 from ..errors import DynaVidError
 from .environments import SETTINGS, make_environment, shot_space
 from .framing import Survey
+from .sightline import clearest
 from .world import Scene
 
-Framing = Literal["auto", "follow", "fixed"]
+Framing = Literal["auto", "follow", "fixed", "world"]
 FRAMINGS: tuple[Framing, ...] = get_args(Framing)
 ENVIRONMENTS = ("auto", "none", *SETTINGS)
 
 ENDLESS_SECONDS = 5.0
 HUMAN_HEIGHT = 1.7
+# What is tried, in order, when scenery blocks the best view.
+OTHER_VIEWS_DEG, OTHER_ZOOMS = (0, -45, 45, 180, -90, 90), (1, 1.6, 2.5)
 
 
 @dataclass(frozen=True)
 class Staging:
     """framing: "follow" walks with the subject, and "fixed" stands back to see all of its path. "auto"
         uses the scene's own camera if it has one; otherwise it follows, unless it is given a move.
+        "world" takes the move's poses as they are, for a camera that was made in the scene's own world.
     view_deg, zoom: turn round the subject from the best view, and go nearer. Not for a scene's own camera.
     environment: "auto" lays a floor under a subject that has neither scenery nor a camera.
     """
@@ -57,39 +61,46 @@ def whole_clip(scene: Scene, width: int, height: int, frames: int | None, fps: f
 
 
 def stage(
-    scene: Scene, clip: Clip, move: CameraPath | None = None, staging: Staging = Staging()
+    scene: Scene, clip: Clip, move: CameraPath | None = None, staging: Staging | None = None
 ) -> tuple[Scene, CameraPath]:
     """The scene to render, and one camera pose per frame in its world.
 
     A move is stretched over the clip and scaled to the subject's distance. It starts from the scene's
     own camera, or else from where it frames the subject.
     """
-    survey = Survey(scene, clip)
-    if scene.camera and staging.framing == "auto":
-        camera = scene.camera(clip.times)
-        distance = float(np.linalg.norm(survey.points[0].mean(axis=0) - camera.centres[0])) or survey.size
-        if move:
-            camera = (
-                move.resampled(clip.frames, clip.fps)
-                .scaled_to(distance)
-                .starting_at(camera.world_from_camera[0])
-            )
-        camera = replace(camera, subject_distance=distance)
-    else:
-        follow = staging.framing == "follow" or (staging.framing == "auto" and move is None)
-        camera = survey.camera(move, follow, staging.view_deg, staging.zoom)
-
-    alone = all(shape.subject for shape in scene.shapes) and scene.camera is None
-    setting = ("floor" if alone else "none") if staging.environment == "auto" else staging.environment
+    staging, survey = staging or Staging(), Survey(scene, clip)
+    camera = _camera(scene, survey, move, staging)
     subjects = set(scene.subjects)
     shapes = tuple(replace(shape, subject=shape in subjects) for shape in scene.shapes)
+    alone = all(shape.subject for shape in scene.shapes) and scene.camera is None
+    setting = ("floor" if alone else "none") if staging.environment == "auto" else staging.environment
     if setting == "none":
         return replace(scene, shapes=shapes, ground=None), camera
     # A scene with a ground is in metres. Any other is taken to show something of a person's size.
     metre = 1.0 if scene.ground else survey.size / HUMAN_HEIGHT
     floor = scene.ground.height if scene.ground else survey.points[..., 1].min() - 1e-3 * metre
     space = np.vstack([shot_space(camera.at(survey.times).centres, survey.points), camera.centres])
-    environment = make_environment(
-        setting, np.random.default_rng(staging.seed), (space - [0, floor, 0]) / metre
-    )
+    random = np.random.default_rng(staging.seed)
+    environment = make_environment(setting, random, (space - [0, floor, 0]) / metre)
     return environment.around(shapes, floor, metre), camera
+
+
+def _camera(scene: Scene, survey: Survey, move: CameraPath | None, staging: Staging) -> CameraPath:
+    clip = survey.clip
+    if staging.framing == "world":
+        if move is None:
+            raise DynaVidError("The framing `world` places a given camera as it is. Give one, or use `auto`.")
+        return survey.measured(move.resampled(clip.frames, clip.fps))
+    if scene.camera and staging.framing == "auto":
+        own = survey.measured(scene.camera(clip.times))
+        if move is None:
+            return own
+        assert own.subject_distance
+        move = move.resampled(clip.frames, clip.fps).scaled_to(own.subject_distance)
+        return move.starting_at(own.world_from_camera[0])
+    follow = staging.framing == "follow" or (staging.framing == "auto" and move is None)
+    # A view that the user has chosen stands, whatever is in the way.
+    if len(scene.subjects) == len(scene.shapes) or (staging.view_deg, staging.zoom) != (0, 1):
+        return survey.camera(move, follow, staging.view_deg, staging.zoom)
+    views = (survey.camera(move, follow, turn, zoom) for zoom in OTHER_ZOOMS for turn in OTHER_VIEWS_DEG)
+    return clearest(scene, clip, views)

@@ -1,7 +1,7 @@
 """`Scene`: shapes that may move, on a ground and under a sky. Y is up, and made scenes are in metres."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -58,6 +58,7 @@ class Scene:
 
     duration: seconds of animation from time zero, or None if it is still or never ends.
     camera: the scene's own camera at given times, if it has one.
+    animations: the names of the clips that its file offers.
     """
 
     shapes: tuple[Shape, ...]
@@ -65,8 +66,16 @@ class Scene:
     sky: Sky = Sky()
     duration: float | None = None
     camera: Callable[[np.ndarray], CameraPath] | None = None
+    animations: tuple[str, ...] = ()
 
     @property
     def subjects(self) -> tuple[Shape, ...]:
         """The shapes marked as subjects, or all of them if none is."""
         return tuple(shape for shape in self.shapes if shape.subject) or self.shapes
+
+    def joined(self, other: "Scene", matrix: np.ndarray) -> "Scene":
+        """With the other's shapes, carried by a 4x4. It lasts as the longer does, and keeps its camera."""
+        shapes = self.shapes + tuple(shape.placed(matrix) for shape in other.shapes)
+        endless = any(not part.duration and any(s.motion for s in part.shapes) for part in (self, other))
+        duration = None if endless else max(self.duration or 0, other.duration or 0) or None
+        return replace(self, shapes=shapes, duration=duration, animations=())

@@ -29,11 +29,12 @@ poses = {}
 for path in map(Path, sys.argv[2:]):
     bpy.ops.wm.read_factory_settings(use_empty=True)
     if path.suffix == ".bvh":
-        bpy.ops.import_anim.bvh(filepath=str(path), frame_start=0)
+        bpy.ops.import_anim.bvh(filepath=str(path), frame_start=1)
     else:
         bpy.ops.import_scene.gltf(filepath=str(path), disable_bone_shape=True)
     poses[path.name] = {}
-    for frame in range(0, int(max(action.frame_range[1] for action in bpy.data.actions)) + 1, 7):
-        bpy.context.scene.frame_set(frame)
+    first = int(path.suffix == ".bvh")
+    for frame in range(0, int(max(action.frame_range[1] for action in bpy.data.actions)) + 1 - first, 7):
+        bpy.context.scene.frame_set(first + frame)
         poses[path.name][frame] = joints() if path.suffix == ".bvh" else vertices()
 Path(sys.argv[1]).write_text(json.dumps(poses), encoding="utf-8")
