@@ -1,7 +1,6 @@
 """Writing a dataset's recipes: seeded, resumable, and shared out among processes."""
 
 import hashlib
-import os
 import re
 import shutil
 from pathlib import Path
@@ -21,17 +20,15 @@ from .human import ACTION_TAKES, Take, human_recipe
 from .recipe import MOCAP_FOLDER, PAPER_CLIP
 
 DEFAULT_SCENES = {"human": 500, "camera": 1000}
-# What `accelerate launch` sets through torchrun, Open MPI and Intel MPI. Scenes are independent, so the
-# processes need their ranks but no process group.
-RANK_VARIABLES = (
-    ("RANK", "WORLD_SIZE"),
-    ("OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"),
-    ("PMI_RANK", "PMI_SIZE"),
-)
 
 
 def build_dataset(
-    folder: Path, manifest: Manifest, mocap: Path | None = None, progress: Progress = no_progress
+    folder: Path,
+    manifest: Manifest,
+    mocap: Path | None = None,
+    rank: int = 0,
+    processes: int = 1,
+    progress: Progress = no_progress,
 ) -> int:
     """Write this process's share of the missing scenes, and return their number."""
     captures = _find_captures(mocap) if mocap else {}
@@ -45,7 +42,6 @@ def build_dataset(
                 shutil.copyfile(source, partial)
     takes = [take for _, take in captures.values()] or ACTION_TAKES
 
-    rank, processes = _process_rank()
     share = range(rank, manifest.scenes, processes)
     missing = [number for number in share if not recipe_path(folder, manifest.scene_id(number)).exists()]
     times = np.arange(int(manifest.seconds * PAPER_CLIP.fps) + 1) / PAPER_CLIP.fps
@@ -63,19 +59,14 @@ def build_dataset(
     return len(missing)
 
 
-def _process_rank() -> tuple[int, int]:
-    for rank, size in RANK_VARIABLES:
-        if rank in os.environ and size in os.environ:
-            return int(os.environ[rank]), int(os.environ[size])
-    return 0, 1
-
-
 def _claim(folder: Path, manifest: Manifest) -> None:
     """Record the settings. A dataset may grow, but scenes of two settings never share a folder."""
     if is_dataset(folder):
         built = read_manifest(folder)
         changed = [name for name, value in manifest if value != getattr(built, name)]
-        if changed and not (changed == ["scenes"] and manifest.scenes > built.scenes):
+        if not changed:
+            return
+        if not (changed == ["scenes"] and manifest.scenes > built.scenes):
             name = next((name for name in changed if name != "scenes"), "scenes")
             was = "other captures or captions" if name == "mocap" else f"{name} {getattr(built, name)}"
             raise DynaVidError(f"{folder} holds a dataset built with {was}. Use the same, or another folder.")
@@ -104,9 +95,13 @@ def _find_captures(mocap: Path) -> dict[str, tuple[Path, Take]]:
 def _caption(capture: Path) -> str:
     """The text file beside the capture, or else the words in its name."""
     if (note := capture.with_suffix(".txt")).is_file():
-        return " ".join(note.read_text(encoding="utf-8-sig", errors="replace").split()).rstrip(".")
+        text = note.read_text(encoding="utf-8-sig", errors="replace")
+        if "\ufffd" in text or "\0" in text:
+            raise DynaVidError(f"{note} is not UTF-8 text. Save it as UTF-8.")
+        if caption := " ".join(text.split()).rstrip("."):
+            return caption
     words = re.findall(r"[^\W\d_]{2,}", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", capture.stem))
-    return "{} performs " + (" ".join(words).lower() or "a vigorous move")
+    return "{} performs " + (" ".join(words).lower() or "a move")
 
 
 def _write(path: Path, text: str) -> None:

@@ -88,7 +88,8 @@ def list_scenes(folder: Path, split: Split | None = "train", limit: int | None =
     paths = [recipe_path(folder, manifest.scene_id(number)) for number in range(manifest.scenes)]
     if missing := sum(not path.is_file() for path in paths):
         raise DynaVidError(
-            f"{folder} lacks {missing} of its {len(paths)} scenes. Run the same `dynavid-train build` to finish it."
+            f"{folder} lacks {missing} of its {len(paths)} scenes. "
+            "Run the same `dynavid-train build` to finish it."
         )
     chosen = [path for number, path in enumerate(paths) if split in (None, manifest.split(number))]
     return [StoredScene(folder, _read(path, Recipe)) for path in chosen[:limit]]
@@ -106,7 +107,8 @@ def _read(path: Path, model: type[Model]) -> Model:
         return model.model_validate_json(path.read_text(encoding="utf-8-sig", errors="replace"))
     except ValidationError as error:
         first = error.errors()[0]
+        where = ".".join(map(str, first["loc"])) or "its JSON"
         raise DynaVidError(
-            f"{path} is damaged or from another version ({'.'.join(map(str, first['loc']))}: {first['msg']}). "
+            f"{path} is damaged or from another version ({where}: {first['msg']}). "
             "Delete it and run `dynavid-train build` again."
         ) from None

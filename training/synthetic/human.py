@@ -20,7 +20,7 @@ GROUP_SHARES = {1: 0.8, 2: 0.14, 3: 0.06}
 GROUP_SPACING = 2.3
 KEYS_PER_SECOND = 4
 # A take's mean flow in pixels per frame. A camera is drawn again until the take is neither tame nor a blur.
-MEAN_FLOW_RANGE, CAMERA_DRAWS = (3.5, 12.0), 12
+MEAN_FLOW_RANGE, CAMERA_DRAWS = (4.0, 11.0), 12
 
 
 @dataclass(frozen=True)
@@ -41,6 +41,8 @@ def human_recipe(
 ) -> Recipe:
     take = takes[random.integers(len(takes))]
     count = int(random.choice(list(GROUP_SHARES), p=list(GROUP_SHARES.values())))
+    # A caption that names its own subject would be wrong of a group.
+    count = count if "{}" in take.caption else 1
     setting = str(random.choice(list(SETTINGS)))
     performers = _line_up(take, count, seconds, random, folder)
     clip = replace(PAPER_CLIP, frames=int(np.ceil(seconds * PAPER_CLIP.fps)) + 1)

@@ -27,6 +27,7 @@ def command(
     ] = None,
 ) -> None:
     """Build a synthetic dataset. Run it again to resume, or under `accelerate launch` to share the work."""
+    from ...processes import Processes
     from ...synthetic.build import DEFAULT_SCENES, build_dataset
     from ...synthetic.dataset import Manifest
 
@@ -34,6 +35,8 @@ def command(
         raise DynaVidError("DynaVid-Camera has no performers. Leave out --mocap, or build human.")
     folder, total = output or Path("data") / dataset.value, scenes or DEFAULT_SCENES[dataset.value]
     manifest = Manifest(kind=dataset.value, scenes=total, seed=seed, seconds=seconds, test_every=test_every)
+    processes = Processes()
     with progress_bar("scenes") as progress:
-        written = build_dataset(folder, manifest, mocap, progress)
+        written = build_dataset(folder, manifest, mocap, processes.rank, processes.size, progress)
+    processes.wait()
     typer.echo(f"Wrote {written} of the {total} scenes in {folder}.")
