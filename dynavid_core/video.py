@@ -37,6 +37,7 @@ class VideoInfo:
     fps: float
     codec: str
     rotation: int
+    mirrored: bool
     header_frames: int
 
 
@@ -44,15 +45,16 @@ class VideoInfo:
 def _video_stream(path: Path) -> Iterator[Any]:
     import av
 
+    file = path.open("rb")
     try:
-        with path.open("rb") as file, av.open(file, options=_SELF_CONTAINED) as box:
+        with file, av.open(file, options=_SELF_CONTAINED) as box:
             stream = box.streams.best("video")
             if stream is None or stream.codec_context is None:
                 raise DynaVidError(f"{path.name} has no video track that can be decoded. Export it as H.264.")
             Clip(max(stream.codec_context.width, 1), max(stream.codec_context.height, 1), 1)
-            stream.thread_type = "AUTO"
+            stream.codec_context.thread_type = "AUTO"
             yield stream
-    except av.FFmpegError as error:
+    except (av.FFmpegError, OSError) as error:
         raise DynaVidError(
             f"{path.name} is damaged or is not a video ({error.strerror}). Export it again as H.264 MP4."
         ) from None
@@ -76,7 +78,11 @@ def _info(stream: Any, first: Any) -> VideoInfo:
     if rotation % 180:
         width, height = height, width
     clip = Clip(width, height, 1, float(stream.average_rate or stream.guessed_rate or 24))
-    return VideoInfo(width, height, clip.fps, stream.codec_context.name, rotation, stream.frames)
+    matrix = first.side_data.get("DISPLAYMATRIX")
+    mirrored = matrix is not None and np.linalg.det(np.frombuffer(matrix, np.int32).reshape(3, 3)[:2, :2]) < 0
+    return VideoInfo(
+        width, height, clip.fps, stream.codec_context.name, rotation, bool(mirrored), stream.frames
+    )
 
 
 def video_info(path: Path) -> VideoInfo:
@@ -134,7 +140,9 @@ def stream_video(
         for time, frame, info in _timed(path, stream, start):
             width, height = (info.height, info.width) if info.rotation % 180 else (info.width, info.height)
             stored = reformatter.reformat(frame, width, height, "rgb24").to_ndarray()
-            picture = np.ascontiguousarray(np.rot90(stored, info.rotation // 90))
+            # FFmpeg reads a mirrored display matrix as a turn of the picture upside down.
+            upright = np.rot90(stored[::-1] if info.mirrored else stored, info.rotation // 90)
+            picture = np.ascontiguousarray(upright)
             yield time, picture if size is None else cover(picture, *size)
 
 
@@ -176,10 +184,10 @@ def write_video(
     options = {"crf": str(crf), **({"preset": preset} if codec == "libx264" else {"cpu-used": "4"})}
     with atomic_path(path) as partial, av.open(str(partial), "w") as box:
         stream = box.add_stream(codec, rate=Fraction(fps).limit_denominator(1001), options=options)
-        stream.width, stream.height = clip.width + clip.width % 2, clip.height + clip.height % 2
-        stream.pix_fmt = "yuv420p"
-        # Players guess the matrix of an untagged file from its size, which would shift the hues.
         context = stream.codec_context
+        context.width, context.height = clip.width + clip.width % 2, clip.height + clip.height % 2
+        context.pix_fmt = "yuv420p"
+        # Players guess the matrix of an untagged file from its size, which would shift the hues.
         context.colorspace = context.color_primaries = context.color_trc = _BT709
         context.color_range, context.thread_type = _LIMITED_RANGE, "AUTO"
         reformatter = VideoReformatter()
@@ -192,13 +200,15 @@ def write_video(
 
 
 def read_levels(path: Path) -> np.ndarray:
-    """An upright picture at its own bit depth: [H, W] if it is grey, or else uint8 [H, W, 3]."""
+    """An upright picture at its own bit depth: [H, W] if it is grey, or else [H, W, 3]."""
     from PIL import Image, ImageOps
 
     with path.open("rb") as file:
         try:
             image = Image.open(file, formats=("PNG", "JPEG", "WEBP", "TIFF", "BMP"))
             Clip(image.width, image.height, 1)
+            if image.format == "PNG" and image.mode in ("RGB", "RGBA") and ";16" in str(image.tile):
+                return _deep_png(path)
             upright = ImageOps.exif_transpose(image) or image
             grey = upright.mode in ("L", "F") or upright.mode.startswith("I")
             return np.array(upright if grey else upright.convert("RGB"))
@@ -208,13 +218,18 @@ def read_levels(path: Path) -> np.ndarray:
             raise DynaVidError(f"{path.name} is damaged or is not a picture. Save it again as PNG.") from None
 
 
+def _deep_png(path: Path) -> np.ndarray:
+    """Pillow would cut a colour picture's 16 bits to 8."""
+    import cv2
+
+    return cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_ANYDEPTH | cv2.IMREAD_COLOR)[..., ::-1]
+
+
 def read_image(path: Path) -> np.ndarray:
     """uint8 [H, W, 3]."""
     levels = read_levels(path)
-    if levels.ndim == 3:
-        return levels
-    grey = to_uint8(levels / 65535 if levels.dtype.kind in "iu" and levels.itemsize > 1 else levels)
-    return np.repeat(grey[..., None], 3, axis=2)
+    picture = to_uint8(levels / 65535 if levels.dtype.kind in "iu" and levels.itemsize > 1 else levels)
+    return picture if picture.ndim == 3 else np.repeat(picture[..., None], 3, axis=2)
 
 
 def encode_png(picture: np.ndarray) -> bytes:

@@ -77,6 +77,10 @@ class Raft:
             inputs = torch.from_numpy(np.stack(pair)).to(next(self.model.parameters())).permute(0, 3, 1, 2)
             finest = self.model(*(inputs / 127.5 - 1).contiguous().split(1))[-1]
             vectors = finest[0, :, :work_height, :work_width].permute(1, 2, 0).float().contiguous().cpu()
+        if not vectors.isfinite().all():
+            raise DynaVidError(
+                "RAFT gave NaN or infinity. Check its weights and run it in float32, or use DIS."
+            )
         return scale_field(vectors.numpy(), width, height)
 
 
@@ -102,11 +106,6 @@ def estimate_flow(
 
     def fill(t: int) -> None:
         vectors[t] = estimate(frames[t][..., :3], frames[t + 1][..., :3])
-        if not np.isfinite(vectors[t]).all():
-            raise DynaVidError(
-                f"The estimator gave NaN or infinity between frames {t} and {t + 1}. "
-                "Check its weights and run it in float32, or use DIS."
-            )
 
     if estimate.concurrent:
         for_each_frame(fill, len(vectors), progress)

@@ -1,8 +1,10 @@
 """Flow read from and written to files, single or numbered."""
 
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -14,7 +16,6 @@ from ..progress import Progress, no_progress
 from ..sequence import files_of, is_pattern, write_sequence
 from . import formats
 from .chain import origins, pick
-from .edit import trim
 from .field import Flow
 
 _READERS: dict[str, Callable[[Path, str], formats.RawFlow]] = {
@@ -57,11 +58,19 @@ def read_flow(
             raise DynaVidError(
                 f"{paths[0].name} holds a whole clip in a known layout. Load it alone, as it is."
             )
-        flow = _read_ours(paths[0])
-        return trim(flow, min(max_frames or flow.clip.frames, flow.clip.frames))
+        return _read_ours(paths[0], max_frames)
     if suffix not in _READERS:
         raise DynaVidError(f"{paths[0].name} is not a flow file. Use one of {', '.join(FLOW_SUFFIXES)}.")
     return _read_foreign(paths, _READERS[suffix], fps, channels.strip(), max_frames, progress)
+
+
+def holds_flow(path: Path) -> bool:
+    """Whether a file of a kind that has other uses too is flow, by its header alone."""
+    suffix = path.suffix.lower()
+    if suffix == ".safetensors":
+        with _open_ours(path) as file:
+            return (file.metadata() or {}).get("format") == _FORMAT
+    return formats.exr_holds_flow(path) if suffix == ".exr" else formats.numpy_holds_flow(path)
 
 
 def _read_foreign(
@@ -106,25 +115,32 @@ def _read_foreign(
     return Flow(vectors, clip.fps, None if valid.all() else valid, depth)
 
 
-def _read_ours(path: Path) -> Flow:
+@contextmanager
+def _open_ours(path: Path) -> Iterator[Any]:
     from safetensors import SafetensorError, safe_open
 
     try:
         with safe_open(path, "numpy") as file:
-            header, names = file.metadata() or {}, set(file.keys()) & set(_LAYERS)
-            if header.get("format") != _FORMAT:
-                raise DynaVidError(f"{path.name} is not a DynaVid flow file. Choose one that DynaVid saved.")
-            if header.get("version") != _VERSION:
-                raise DynaVidError(f"{path.name} is in flow format {header.get('version')}. Update DynaVid.")
-            fields, height, width, _ = file.get_slice("vectors").get_shape()
-            clip = Clip(width, height, fields + 1, float(header["fps"]))
-            if any(file.get_slice(name).get_dtype() != _LAYERS[name] for name in names):
-                raise ValueError
-            return Flow(fps=clip.fps, **{name: file.get_tensor(name) for name in names})
+            yield file
     except DynaVidError:
         raise
     except (SafetensorError, KeyError, ValueError):
         raise DynaVidError(f"{path.name} is damaged or cut short. Save or copy it again.") from None
+
+
+def _read_ours(path: Path, max_frames: int | None) -> Flow:
+    with _open_ours(path) as file:
+        header, names = file.metadata() or {}, set(file.keys()) & set(_LAYERS)
+        if header.get("format") != _FORMAT:
+            raise DynaVidError(f"{path.name} is not a DynaVid flow file. Choose one that DynaVid saved.")
+        if header.get("version") != _VERSION:
+            raise DynaVidError(f"{path.name} is in flow format {header.get('version')}. Update DynaVid.")
+        fields, height, width, _ = file.get_slice("vectors").get_shape()
+        clip = Clip(width, height, min(fields + 1, max_frames or fields + 1), float(header["fps"]))
+        if any(file.get_slice(name).get_dtype() != _LAYERS[name] for name in names):
+            raise ValueError
+        layers = {name: file.get_slice(name)[: clip.frames - (name != "depth")] for name in names}
+        return Flow(fps=clip.fps, **layers)
 
 
 def check_flow_name(path: Path) -> None:

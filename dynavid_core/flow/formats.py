@@ -86,7 +86,7 @@ def read_numpy(path: Path, channels: str) -> RawFlow:
     vectors = array.reshape(-1, *shape[-3:])
     vectors = vectors if last else np.moveaxis(vectors, 1, 3)
     Clip(vectors.shape[2], vectors.shape[1], len(vectors) + 1)
-    if not channels and _looks_like_tracks(vectors[0]):
+    if not channels and looks_like_tracks(vectors[0]):
         raise DynaVidError(
             f"{path.name}, of shape {list(array.shape)}, looks like point tracks: positions, not "
             "motion. Load it as TRACKS, or give its channels (u,v) if it is flow after all."
@@ -97,14 +97,12 @@ def read_numpy(path: Path, channels: str) -> RawFlow:
 def _flow_array_name(path: Path, channels: str) -> str:
     headers = array_headers(path)
     named = parse_channels(channels)[0][0].rpartition(".")[0] if channels else ""
-    forward = [
-        name for name in headers if re.search("flow", name, re.I) and not re.search("back|bwd", name, re.I)
-    ]
-    choices = [named] if named else list(headers) if len(headers) == 1 else forward
+    forward = [name for name in headers if not re.search("back|bwd", name, re.I)]
+    choices = [named] if named else [name for name in forward if len(headers) == 1 or "flow" in name.lower()]
     if len(choices) != 1 or choices[0] not in headers:
         raise DynaVidError(
             f"{path.name} holds the arrays {', '.join(list(headers)[:12]) or '(none)'}, and which is the "
-            "flow is not clear. Give its channels, like NAME.u,NAME.v."
+            "forward flow is not clear. Give its channels, like NAME.u,NAME.v."
         )
     if choices == ["forward_flow"] and not channels:
         raise DynaVidError(
@@ -114,7 +112,8 @@ def _flow_array_name(path: Path, channels: str) -> str:
     return choices[0]
 
 
-def _looks_like_tracks(field: np.ndarray) -> bool:
+def looks_like_tracks(field: np.ndarray) -> bool:
+    """Whether [A, B, 2] holds positions: few columns, or values that are positive, large and scattered."""
     side = min(field.shape[:2])
     sample = field[:: max(len(field) // 64, 1)].astype(np.float64).reshape(-1, 2)
     sample = sample[(np.abs(sample) < 1e9).all(axis=1)]
@@ -123,12 +122,30 @@ def _looks_like_tracks(field: np.ndarray) -> bool:
     return bool((sample > 0).mean() > 0.9 and np.median(sample) > side / 2 and sample.std(axis=0).max() > 5)
 
 
+def _vector_passes(header: exr.ExrHeader) -> list[str]:
+    return [name[:-1] for name in header.channels if name == "Vector.W" or name.endswith(".Vector.W")]
+
+
+def exr_holds_flow(path: Path) -> bool:
+    header = exr.read_header(path)
+    return "dynavid:version" in header.attributes or bool(_vector_passes(header))
+
+
+def numpy_holds_flow(path: Path) -> bool:
+    shapes = {name: shape for name, (shape, _) in array_headers(path).items()}
+    alone = len(shapes) == 1
+    return any(
+        len(shape) > 2 and 2 in (shape[-1], shape[-3]) and (alone or "flow" in name.lower())
+        for name, shape in shapes.items()
+    )
+
+
 def read_exr(path: Path, channels: str) -> RawFlow:
     header = exr.read_header(path)
     ours = header.attributes.get("dynavid:version")
     if ours not in (None, _EXR_VERSION):
         raise DynaVidError(f"{path.name} is in version {ours} of DynaVid's EXR layout. Update DynaVid.")
-    passes = [name[:-1] for name in header.channels if name == "Vector.W" or name.endswith(".Vector.W")]
+    passes = _vector_passes(header)
     from_blender = channels.strip().lower() == "blender" or (not channels and len(passes) == 1)
     if from_blender:
         # ZW is the current position minus the next, with y up. The compositor saves it as blue and alpha.

@@ -2,9 +2,7 @@
 
 import numpy as np
 
-from ..flow.edit import stacked
 from ..flow.field import Flow
-from ..progress import Progress, no_progress
 
 # Each picture is scaled to its own longest vector, which would raise a still frame's noise to full colour.
 STILL_BELOW = 0.05
@@ -26,11 +24,3 @@ def vace_picture(field: np.ndarray) -> np.ndarray:
 def vace_frame(flow: Flow, frame: int) -> np.ndarray:
     """One of the T control frames, which show the fields f0, f0, f1, ..."""
     return vace_picture(flow.vectors[max(frame - 1, 0)])
-
-
-def vace_frames(flow: Flow, progress: Progress = no_progress) -> np.ndarray:
-    """uint8 [T, H, W, 3]."""
-    clip = flow.clip
-    return stacked(
-        lambda t: vace_frame(flow, t), (clip.frames, clip.height, clip.width, 3), np.uint8, progress
-    )

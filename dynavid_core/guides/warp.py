@@ -7,7 +7,7 @@ import numpy as np
 from ..flow.chain import Points, pixel_grid, usual_vector
 from ..flow.field import Flow
 from ..progress import Progress, no_progress
-from ..video import cover, to_uint8
+from ..video import cover
 
 # Above this area one pixel in four is followed. Edges then step by two pixels, and all else is as sharp.
 _DENSE_AREA = 600_000
@@ -52,9 +52,3 @@ def warp_still(
         frames[t], trusted[t] = picture, mask
         progress(t + 1, clip.frames)
     return frames, trusted
-
-
-def carried_mask(mask: np.ndarray, flow: Flow, progress: Progress = no_progress) -> np.ndarray:
-    """bool [T, H, W]: a first frame's [h, w] mask in 0..1, moving with what it covers."""
-    levels, _ = warp_still(to_uint8(mask)[..., None], flow, progress)
-    return levels[..., 0] > 127

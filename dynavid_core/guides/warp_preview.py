@@ -53,8 +53,11 @@ class Preview:
     def __iter__(self) -> Iterator[np.ndarray]:
         if self._view == "still" and self._still is not None:
             return self._pushed(self._still)
-        draw = self._arrows if self._view == "arrows" else self._colors
-        return map_frames(draw, len(self._flow.vectors), self._progress)
+        return map_frames(self.draw, len(self._flow.vectors), self._progress)
+
+    def draw(self, t: int) -> np.ndarray:
+        """Field t as arrows or colours. The pushed still can be had only in order."""
+        return self._arrows(t) if self._view == "arrows" else self._colors(t)
 
     @property
     def text(self) -> str:

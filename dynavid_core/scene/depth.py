@@ -28,6 +28,11 @@ class DepthMap:
     intrinsics: np.ndarray | None = None
 
 
+def check_depth_range(depth_range: float) -> None:
+    if not 1 < depth_range < np.inf:
+        raise DynaVidError(f"Depth range {depth_range:g} is the farthest over the nearest. Use more than 1.")
+
+
 def depth_map(
     values: np.ndarray,
     kind: DepthKind,
@@ -44,8 +49,7 @@ def depth_map(
     """
     if kind not in DEPTH_KINDS:
         raise DynaVidError(f"Depth kind {kind!r} is unknown. Use one of {', '.join(DEPTH_KINDS)}.")
-    if not depth_range > 1:
-        raise DynaVidError(f"Depth range {depth_range:g} is the farthest over the nearest. Use more than 1.")
+    check_depth_range(depth_range)
     with np.errstate(all="ignore"):
         levels = grey_levels(values)
         kind = (likely_kind(levels) or "bright_near") if kind == "auto" else kind

@@ -4,7 +4,7 @@ import numpy as np
 
 from ..frozen import frozen
 from ..video import cover, size_within
-from .depth import DEFAULT_DEPTH_RANGE, DepthMap
+from .depth import DEFAULT_DEPTH_RANGE, DepthMap, check_depth_range
 
 _LONGEST_SIDE = 1280
 # Rows, as shares of the height. Where the frame cuts a figure off, its feet are somewhere below.
@@ -21,6 +21,7 @@ def cutout_depth(
     import cv2
     from scipy.ndimage import find_objects
 
+    check_depth_range(depth_range)
     width, height = size_within(width, height, _LONGEST_SIDE)
     marked = cover(mask.astype(np.float32), width, height) > 0.5
     # ComfyUI's mask of a picture with a transparent background marks that background.

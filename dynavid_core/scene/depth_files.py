@@ -46,13 +46,23 @@ def read_depth_values(path: Path) -> tuple[np.ndarray, DepthKind | None]:
     return levels, "distance" if has_sky else likely_kind(levels)
 
 
-def _depth_array(path: Path) -> tuple[str, np.ndarray]:
+def depth_array_names(path: Path) -> list[str]:
+    """The arrays of a NumPy file that could be one depth map."""
     headers = array_headers(path)
-    names = [key for key in headers if len(headers) == 1 or "depth" in key.lower() or "disp" in key.lower()]
-    shape = [side for side in headers[names[0]][0] if side != 1] if len(names) == 1 else []
-    if len(shape) != 2 or 0 in shape:
+    return [
+        name
+        for name, (shape, _) in headers.items()
+        if len(headers) == 1 or "depth" in name.lower() or "disp" in name.lower()
+        if sum(side > 1 for side in shape) == 2 and 0 not in shape
+    ]
+
+
+def _depth_array(path: Path) -> tuple[str, np.ndarray]:
+    headers, names = array_headers(path), depth_array_names(path)
+    if len(names) != 1:
         found = ", ".join(f"{key} {list(header[0])}".strip() for key, header in list(headers.items())[:12])
         raise DynaVidError(f"{path.name} holds {found}, not one [height, width] depth map. Save it alone.")
+    shape = [side for side in headers[names[0]][0] if side != 1]
     Clip(shape[1], shape[0], 1)
     return names[0], np.array(load_array(path, names[0])).reshape(shape)
 
