@@ -20,7 +20,7 @@ def answer_live(route: str, answer: Callable[..., dict[str, Any]]) -> None:
         except DynaVidError as error:
             # A half-typed move is no failure of the request.
             return web.json_response({"error": str(error)})
-        except (TypeError, ValueError, AttributeError):
+        except (TypeError, ValueError, AttributeError, OSError):
             return web.json_response({"error": "The request does not hold this node's inputs."}, status=400)
 
     # There is no server when the pack is merely imported.

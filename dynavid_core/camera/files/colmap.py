@@ -27,6 +27,11 @@ _MODELS = [
     ("RADIAL_FISHEYE", 5, 1),
     ("THIN_PRISM_FISHEYE", 12, 2),
     ("RAD_TAN_THIN_PRISM_FISHEYE", 16, 2),
+    ("SIMPLE_DIVISION", 4, 1),
+    ("DIVISION", 5, 2),
+    ("SIMPLE_FISHEYE", 3, 1),
+    ("FISHEYE", 4, 2),
+    ("EUCM", 6, 2),
 ]
 _MODEL_FILE = re.compile(r"(.*)(images|cameras|points3D)(.*)\.(txt|bin)", re.IGNORECASE)
 _NUMBER = r"[-+]?[0-9][0-9.]*(?:[eE][-+]?[0-9]+)?"

@@ -24,7 +24,11 @@ def read_document(text: str) -> dict[str, Track]:
     try:
         document = json.loads(text)
     except json.JSONDecodeError as error:
-        raise DynaVidError(f"It is not valid JSON at line {error.lineno}: {error.msg}. Mend it.") from None
+        found = " ".join(text[max(0, error.pos - 20) : error.pos + 20].split())
+        raise DynaVidError(
+            f"It is not valid JSON at line {error.lineno}, near {found!r}: {error.msg}. "
+            "JSON allows no comments, and no comma after a last item."
+        ) from None
     if not isinstance(document, dict):
         raise DynaVidError(
             "It is a bare JSON list, which does not say what its numbers mean. Use another format."
@@ -44,7 +48,7 @@ def read_document(text: str) -> dict[str, Track]:
 
 
 def _own(document: dict[str, Any]) -> Track:
-    if document["version"] != OWN_VERSION:
+    if float(document["version"]) != OWN_VERSION:
         raise DynaVidError(f"It is version {document['version']!r:.20}, not {OWN_VERSION}. Update DynaVid.")
     poses = document["poses"]
     check_pose_count(len(poses))
@@ -130,7 +134,7 @@ def _recammaster(document: dict[str, Any]) -> dict[str, Track]:
     keys = sorted(document, key=lambda key: int(key.removeprefix("frame")))
     numbers = np.array([int(key.removeprefix("frame")) for key in keys], np.float64)
     tracks = {}
-    for name in document[keys[0]]:
+    for name in sorted(document[keys[0]]):
         entries = [{name: re.sub(r"[\[\],]", " ", str(document[key][name])).split()} for key in keys]
         unreal = _matrices(entries, name).transpose(0, 2, 1)
         # Unreal's camera axes are forward, right and up, in centimetres, in a left-handed world.

@@ -1,5 +1,6 @@
 """Any camera file in, a `CameraPath` out. The format is told from the content."""
 
+import csv
 import zipfile
 import zlib
 from dataclasses import dataclass, replace
@@ -23,7 +24,7 @@ SUFFIXES = (".txt", ".json", ".chan", ".npz", ".bin", ".csv", ".tsv", ".tum")
 # What well-formed text or zip data raises when a field in it has the wrong type or shape.
 _MALFORMED = (
     *(ValueError, TypeError, LookupError, AttributeError, ArithmeticError, RuntimeError, EOFError),
-    *(zipfile.BadZipFile, zlib.error),
+    *(zipfile.BadZipFile, zlib.error, csv.Error),
 )
 
 

@@ -1,5 +1,6 @@
 """Rows of numbers from text, however a program, an editor or a spreadsheet separated them."""
 
+import csv
 import re
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,7 +11,8 @@ from ...errors import DynaVidError
 from ...limits import MAX_TEXT_BYTES, check_limit
 from .poses import check_pose_count
 
-_COMMENT = re.compile(r"#|//|%")
+# A spreadsheet's #N/A or #REF! is a broken number, not a comment.
+_COMMENT = re.compile(r"#(?!N/A|[A-Z/0]+[!?])|(?<!\S)(?://|%)")
 _NUMBER = re.compile(r"[+-]?(?:[0-9]|[.,][0-9]|nan$|inf$)", re.IGNORECASE)
 _COMMA_BESIDE_SPACE = re.compile(r",\s|\s,")
 
@@ -29,6 +31,8 @@ def read_text(path: Path) -> str:
     text = path.read_text(encoding="utf-8-sig", errors="replace")
     if "\0" in text:
         raise DynaVidError("It is not UTF-8 text. If it is a camera saved as UTF-16, save it as UTF-8.")
+    if not text or text.isspace():
+        raise DynaVidError("It is empty. Export the camera again.")
     return text
 
 
@@ -55,26 +59,33 @@ def parse_table(text: str) -> Table:
 
 
 def _cells(line: str) -> list[str]:
-    """A comma is a decimal mark if something else separates the cells, and a separator otherwise."""
-    if "," not in line:
-        return line.replace(";", " ").replace('"', " ").replace("|", " ").split()
-    line = re.sub(r'"([+-]?\d+),([\deE+-]+)"', r"\1.\2", line).replace('"', "").strip(" \t,;")
-    spaced = len(line.split()) > 1 and not _COMMA_BESIDE_SPACE.search(line) and "." not in line
-    line = line.replace(",", "." if ";" in line or spaced else " ")
+    """A comma separates cells, unless something else does. Then it stays in its cell."""
+    line = line.replace("|", " ").strip(" \t,;")
+    if '"' in line and ";" not in line and "\t" not in line and "," in re.sub(r'"[^"]*"', "", line):
+        return [cell.strip() for cell in next(csv.reader([line], skipinitialspace=True)) if cell.strip()]
+    line = line.replace('"', "")
+    if ";" not in line and (len(line.split()) == 1 or _COMMA_BESIDE_SPACE.search(line)):
+        line = line.replace(",", " ")
     return line.replace(";", " ").split()
 
 
 def _is_header(cells: list[str]) -> bool:
     """A title, a URL or a count. A line that is mostly numbers is a pose, even a damaged one."""
     numbers = sum(bool(_NUMBER.match(cell)) for cell in cells)
-    return numbers < 4 or numbers <= len(cells) / 2
+    return len(cells) < 2 or numbers <= len(cells) / 2 or numbers < min(len(cells), 4)
 
 
 def _numbers(cells: list[str], line: int) -> list[float]:
+    commas = [cell for cell in cells if re.search(r"\d,\d", cell)]
+    if commas and any("." in cell for cell in cells):
+        raise DynaVidError(
+            f"Line {line} has points as well as the comma in {commas[0][:30]!r}, so either could be the "
+            "decimal mark. Save it without thousands separators."
+        )
     values = []
     for cell in cells:
         try:
-            values.append(float(cell))
+            values.append(float(cell.replace(",", ".")))
         except ValueError:
             raise DynaVidError(f"Line {line} has {cell[:30]!r} where a number belongs. Mend it.") from None
     return values

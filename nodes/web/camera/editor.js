@@ -28,7 +28,7 @@ export class Editor extends Viewer {
     const hint = "Drag a key, its arrow or its target. Double-click the path for a new key.";
     this.overview.element.append(make("span", "hint", {}, hint));
     this.grips = [
-      this.#grip("target", "What the key looks at", "target"),
+      this.#grip("target", "What the key looks at. With Alt: every key's target moves.", "target"),
       this.#grip("lift target-lift", "The target's height", "target", true),
       this.#grip("lift key-lift", "The key's height", "position", true),
     ];
@@ -173,9 +173,12 @@ export class Editor extends Viewer {
     onDrag(grip, this.overview.canvas, (from, press) => {
       this.select(index ?? this.selected);
       const follow = this.overview.follower(this.key[field], from, upright || press.shiftKey);
-      const aim = subtract(this.key.target, this.key.position);
-      const carriesTarget = field === "position" && press.altKey;
-      return (at) => this.edit({ [field]: follow(at), ...(carriesTarget && { target: add(follow(at), aim) }) });
+      const carried = !press.altKey ? [] : field === "target" ? this.keys.keys() : [this.selected];
+      const offsets = [...carried].map((other) => [other, subtract(this.keys[other].target, this.key[field])]);
+      return (at) => {
+        for (const [other, offset] of offsets) this.keys[other].target = add(follow(at), offset);
+        this.edit({ [field]: follow(at) });
+      };
     });
     this.overview.element.append(grip);
     return grip;

@@ -12,7 +12,7 @@ const PRESETS = {
   "Full circle": "orbit:360",
   "Push in": "dolly:50%",
   "Crane up": "crane:2.5 dolly:-1 aim",
-  "Fly past": "truck:1.5 dolly:7 aim",
+  "Fly past": "truck:5 dolly:7 aim",
   Spiral: "orbit:270 orbit_up:30 dolly:35%",
   "Dolly zoom": "lens:70 dolly_zoom:65%",
   "Whip pan": "whip:90",
