@@ -52,10 +52,10 @@ def recover_from_flow(flow: Flow, lens: CameraPath) -> CameraSteps:
     if flow.valid is not None:
         weights *= flow.valid[:, rows, columns]
     moved = points + flow.vectors[:, rows, columns]
-    return fit_steps(rays(points, lenses[:-1]), rays(moved, lenses[1:]), weights)
+    return _fit_steps(_rays(points, lenses[:-1]), _rays(moved, lenses[1:]), weights)
 
 
-def rays(points: np.ndarray, lenses: np.ndarray) -> np.ndarray:
+def _rays(points: np.ndarray, lenses: np.ndarray) -> np.ndarray:
     """Unit vectors [..., 3] through pixel positions [..., 2], for (fx, fy, cx, cy) [..., 4] in pixels."""
     flat = (points - lenses[..., 2:]) / lenses[..., :2]
     return _unit(np.concatenate([flat, np.ones_like(flat[..., :1])], axis=-1))
@@ -66,7 +66,7 @@ def rim_weights(points: np.ndarray, width: int, height: int) -> np.ndarray:
     return np.clip(np.square(2 * points / (width, height) - 1).sum(axis=-1) * 2, 0.15, 1)
 
 
-def fit_steps(first: np.ndarray, second: np.ndarray, weights: np.ndarray) -> CameraSteps:
+def _fit_steps(first: np.ndarray, second: np.ndarray, weights: np.ndarray) -> CameraSteps:
     """From matching unit rays [P, N, 3] of P pairs of views. A pair with too few matches stands still."""
     from scipy.spatial.transform import Rotation
 

@@ -1,4 +1,4 @@
-"""The inner loop of `recover_steps`."""
+"""The inner loop of `recover_from_flow`."""
 
 import math
 
