@@ -59,9 +59,15 @@ class VideoError:
 
     def __call__(self, frames: np.ndarray) -> RegionError:
         """Above `floor`, the estimator's own error on the true frames. Chance can take it below zero."""
-        return RegionError(
-            *(error - floor for error, floor in zip(self.raw(frames), self.floor, strict=True))
-        )
+        return self._above_floor(self.raw(frames))
+
+    @property
+    def frozen(self) -> RegionError:
+        """The same for a clip in which nothing moves."""
+        return self._above_floor(self._by_region(self.guide.vectors))
+
+    def _above_floor(self, errors: RegionError) -> RegionError:
+        return RegionError(errors.subject - self.floor.subject, errors.background - self.floor.background)
 
     def raw(self, frames: np.ndarray) -> RegionError:
         seen = estimate_flow(np.asarray(frames), self.guide.fps, self.estimator)
@@ -69,7 +75,9 @@ class VideoError:
             raise DynaVidError(
                 f"The video is {seen.clip}, but its guide is {self.guide.clip}. Conform the guide."
             )
-        miss = seen.vectors - self.guide.vectors
+        return self._by_region(seen.vectors - self.guide.vectors)
+
+    def _by_region(self, miss: np.ndarray) -> RegionError:
         errors = np.hypot(miss[..., 0], miss[..., 1])
         return RegionError(*(float(errors[r].mean()) if r.any() else math.nan for r in self.regions))
 

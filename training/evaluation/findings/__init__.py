@@ -1,0 +1,1 @@
+"""What `dynavid-train reproduce` measures. Each module returns `Finding` tables."""
