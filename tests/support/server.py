@@ -26,6 +26,7 @@ class Comfy:
         self.base, self.process = base, process
         self.url = f"http://127.0.0.1:{port}"
         self.input, self.output, self.temp = (base / name for name in ("input", "output", "temp"))
+        self.patience_s = PATIENCE_S
         self.http = requests.Session()
         self.http.trust_env = False
 
@@ -86,7 +87,7 @@ class Comfy:
         return Result(self, history["outputs"], set(events["execution_cached"]["nodes"]))
 
     def _poll(self, ask):
-        deadline = time.monotonic() + PATIENCE_S
+        deadline = time.monotonic() + self.patience_s
         pause = 0.01
         while time.monotonic() < deadline and self.process.poll() is None:
             with suppress(requests.ConnectionError):

@@ -8,6 +8,7 @@ from dynavid_core.mini.text import VOCABULARY
 from dynavid_core.model.checkpoint import save_checkpoint
 from support.browser import load_api_graph, run_in_browser
 from support.random_models import save_random_mini
+from support.server import REPOSITORY
 
 WORDS = [word for choices in VOCABULARY.values() for word in choices]
 
@@ -63,6 +64,15 @@ def test_a_branch_that_the_memory_manager_has_offloaded_gives_the_same_result(ri
     starved = rig.add("TestOffloadBranches", model=rig.video_model)
     stages = [rig.stage_2(flow, model=model, flow_branch=branch) for model in (rig.video_model, starved)]
     assert torch.equal(*rig.latents(*(stage[1] for stage in stages)))
+
+
+@pytest.mark.parametrize(
+    "path",
+    ["nodes/web/docs/DynaVidLoadMini.md", "workflows/mini_camera.json", "workflows/mini_text.json"],
+)
+def test_the_written_vocabulary_is_minis(path):
+    text = (REPOSITORY / path).read_text(encoding="utf-8")
+    assert all(", ".join(choices) in text for choices in VOCABULARY.values())
 
 
 def test_a_stage_says_what_mini_read_and_what_it_could_have(rig):

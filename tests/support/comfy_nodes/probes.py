@@ -5,6 +5,7 @@ import sys
 from collections import Counter
 
 import comfy.patcher_extension
+import numpy as np
 import torch
 from comfy.ldm.wan.model import WanAttentionBlock
 from comfy_api.torch_helpers import set_torch_compile_wrapper
@@ -145,6 +146,30 @@ class TestLiveObjects(_Probe):
         gc.collect()
         names = Counter(type(thing).__name__ for thing in gc.get_objects())
         return ({name: names[name] for name in ("Flow", "LatentMotion", "Control", "ModelPatcher")},)
+
+
+class TestAfter(_Probe):
+    """Holds a value back until another node has run, and what that node used has been freed."""
+
+    INPUTS = ("value", "after")
+    RETURN_TYPES = ("*",)
+
+    def run(self, value, after):
+        gc.collect()
+        return (value,)
+
+
+class TestPan(_Probe):
+    """A flow that is too large to send."""
+
+    INPUTS = ("width", "height", "frames", "speed")
+    RETURN_TYPES = ("*",)
+
+    def run(self, width, height, frames, speed):
+        from dynavid_core.flow.field import Flow
+        from dynavid_nodes.motion import to_wire
+
+        return (to_wire(Flow(np.full((frames - 1, height, width, 2), speed, np.float32))),)
 
 
 class TestModulesAtStart(_Probe):
