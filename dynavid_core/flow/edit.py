@@ -130,19 +130,22 @@ def frames_at(flow: Flow, fps: float, speed: float = 1.0) -> int:
     return math.floor((len(flow.vectors) + _SAME_FRAME) * fps / (flow.fps * speed)) + 1
 
 
+def _check_length(flow: Flow, fps: float, frames: int, speed: float = 1.0) -> None:
+    if not 2 <= frames <= (available := frames_at(flow, fps, speed)):
+        raise DynaVidError(
+            f"The motion has {flow.clip.frames} frames at {flow.fps:g} fps, which is {available} at {fps:g} "
+            f"fps, but {frames} are needed. Use a length from 2 to {available}, or a longer or slower motion."
+        )
+
+
 def retime(
     flow: Flow, fps: float, frames: int | None = None, speed: float = 1.0, progress: Progress = no_progress
 ) -> Flow:
     """The same motion at another rate, played `speed` times as fast, for `frames` frames or all it has."""
     if not (0 < speed < math.inf and 0 < fps < math.inf):
         raise DynaVidError(f"Speed {speed:g} at {fps:g} fps is not possible. Use numbers above 0.")
-    available = frames_at(flow, fps, speed)
-    frames = max(available, 2) if frames is None else frames
-    if not 2 <= frames <= available:
-        raise DynaVidError(
-            f"The motion has {flow.clip.frames} frames at {flow.fps:g} fps, which is {available} at {fps:g} "
-            f"fps, but {frames} are needed. Use a length from 2 to {available}, or a longer or slower motion."
-        )
+    frames = max(frames_at(flow, fps, speed), 2) if frames is None else frames
+    _check_length(flow, fps, frames, speed)
     replace(flow.clip, frames=frames, fps=fps)
     return resample(flow, np.arange(frames) * (flow.fps * speed / fps), fps, progress)
 
@@ -214,3 +217,10 @@ def conform(flow: Flow, clip: Clip, progress: Progress = no_progress) -> Flow:
         used = min(math.ceil((clip.frames - 1) * flow.fps / clip.fps) + 1, flow.clip.frames)
         flow = cover(trim(flow, used), clip.width, clip.height, progress)
     return cover(retime(flow, clip.fps, clip.frames, progress=progress), clip.width, clip.height, progress)
+
+
+def conformed_steps(flow: Flow, clip: Clip) -> Callable[[int], Flow]:
+    """As `conform`, but from frame t to the next on demand, so that the whole result is never held."""
+    _check_length(flow, clip.fps, clip.frames)
+    moments = clip.times * flow.fps
+    return lambda t: cover(resample(flow, moments[t : t + 2], clip.fps), clip.width, clip.height)

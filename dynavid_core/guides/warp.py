@@ -10,10 +10,12 @@ from ..progress import Progress, no_progress
 from ..video import cover
 
 # Above this area one pixel in four is followed. Edges then step by two pixels, and all else is as sharp.
-_DENSE_AREA = 600_000
+_DENSE_AREA, _DENSE_DRAFT_AREA = 600_000, 150_000
 
 
-def warped_frames(still: np.ndarray, flow: Flow) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+def warped_frames(
+    still: np.ndarray, flow: Flow, draft: bool = False
+) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     """Yield (picture [H, W, C], trusted bool [H, W]) for each frame. The first is the still.
 
     The still, uint8 or float32 [h, w, C], is scaled to cover the flow's size and keeps its type. Nearer
@@ -27,7 +29,7 @@ def warped_frames(still: np.ndarray, flow: Flow) -> Iterator[tuple[np.ndarray, n
     still = np.ascontiguousarray(cover(still, clip.width, clip.height))
     yield still, np.ones(still.shape[:2], bool)
     source, nearness = pixel_grid(clip.width, clip.height), np.empty(still.shape[:2], np.float32)
-    spacing = 1 if nearness.size <= _DENSE_AREA else 2
+    spacing = 1 if nearness.size <= (_DENSE_DRAFT_AREA if draft else _DENSE_AREA) else 2
     points = Points(flow, source[::spacing, ::spacing])
     for t in range(1, clip.frames):
         points.advance()

@@ -72,12 +72,15 @@ class Preview:
         import cv2
 
         self._coverage.clear()
-        for picture, trusted in warped_frames(still, resize(self._flow, *self._size)):
+        clip = self._flow.clip
+        # A copy of the flow that is only a little smaller would cost more memory and time than it saves.
+        flow = resize(self._flow, *self._size) if 2 * self._size[0] <= clip.width else self._flow
+        for picture, trusted in warped_frames(still, flow, draft=True):
             self._coverage.append(np.count_nonzero(trusted) / trusted.size)
-            self._progress(len(self._coverage), self._flow.clip.frames)
+            self._progress(len(self._coverage), clip.frames)
             # Shrinking and enlarging blurs the streaks of the fill, so that the eye goes to the still.
-            rest = cv2.resize(cv2.blur(picture[::8, ::8], (3, 3)) // 2 + np.uint8(16), self._size)
-            yield cv2.copyTo(picture, trusted.view(np.uint8), rest)
+            rest = cv2.resize(cv2.blur(picture[::8, ::8], (3, 3)) // 2 + np.uint8(16), trusted.shape[::-1])
+            yield cv2.resize(cv2.copyTo(picture, trusted.view(np.uint8), rest), self._size)
 
     def _colors(self, t: int) -> np.ndarray:
         field = scale_field(self._flow.vectors[t], *self._size)

@@ -9,6 +9,8 @@ from .depth import DEFAULT_DEPTH_RANGE, DepthMap, check_depth_range
 _LONGEST_SIDE = 1280
 # Rows, as shares of the height. Where the frame cuts a figure off, its feet are somewhere below.
 _HORIZON, _UNSEEN_FEET = 0.45, 1.4
+# With nothing marked, the backdrop is the subject, so it stands close behind the nearest ground.
+_EMPTY_DEPTH_RANGE = 2.0
 
 
 def cutout_depth(
@@ -31,6 +33,7 @@ def cutout_depth(
     feet = np.array([rows.stop / height for rows, _ in find_objects(parts)])
     feet[feet == 1] = _UNSEEN_FEET
     lowest = feet.max(initial=0) or 1.0
+    depth_range = depth_range if len(feet) else min(depth_range, _EMPTY_DEPTH_RANGE)
     horizon = min(_HORIZON, lowest - 0.25)
 
     def ground(rows: np.ndarray) -> np.ndarray:

@@ -1,17 +1,21 @@
 """A shot's subject under another camera."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from ..camera.path import CameraPath
 from ..flow.field import Flow
-from ..flow.split import recombine, split
+from ..flow.split import find_subject, recombine
 from ..progress import Progress, no_progress
-from ..video import scale
+from ..video import scale, size_within
 from .depth import DepthMap, depth_map
 from .depth_cutout import cutout_depth
 from .depth_flow import still_flow
 
 _SMALLEST_SUBJECT = 0.002
+# The scenery is a guess, so it is drawn no larger than this.
+_SCENERY_SIDE = 640
 
 
 def reshoot(
@@ -21,25 +25,24 @@ def reshoot(
 
     A move sees the flow's first depth, or else the subject standing on level ground. `masks` are `split`'s.
     """
-    old_camera, subject = split(flow, masks, progress)
+    subject = find_subject(flow, masks, progress)
     if isinstance(camera, CameraPath):
-        scenery, distance = _without_subject(flow, subject)
-        # Depth and occlusion are let go at once, since they would double the memory in use.
+        scenery, distance = _without_subject(flow, subject.marked)
+        width, height = size_within(flow.clip.width, flow.clip.height, _SCENERY_SIDE)
+        clip = replace(flow.clip, width=width, height=height)
         camera = Flow(
-            still_flow(scenery, camera, flow.clip, subject_distance=distance, progress=progress).vectors,
-            flow.fps,
+            still_flow(scenery, camera, clip, subject_distance=distance, progress=progress).vectors, clip.fps
         )
-    return recombine(subject, old_camera, camera, progress)
+    return recombine(flow, subject, camera, progress)
 
 
-def _without_subject(flow: Flow, subject: Flow) -> tuple[DepthMap, float | None]:
+def _without_subject(flow: Flow, subject: np.ndarray) -> tuple[DepthMap, float | None]:
     """The first frame's scenery, and how far away the subject stands in it."""
     import cv2
 
     clip = flow.clip
-    assert subject.valid is not None
     # A subject that stands still at first shows only once it moves.
-    marked = next((marked for marked in subject.valid if marked.mean() > _SMALLEST_SUBJECT), subject.valid[0])
+    marked = next((marked for marked in subject if marked.mean() > _SMALLEST_SUBJECT), subject[0])
     if flow.depth is None:
         nearness = scale(cutout_depth(marked, clip.width, clip.height).nearness, clip.width, clip.height)
     else:

@@ -82,3 +82,12 @@ def test_split_finds_the_subject_under_a_zoom_and_noise():
     camera, found = split(Flow(subject.vectors + zoom + noise))
     np.testing.assert_array_equal(found.valid, masks[:-1])
     assert np.abs(camera.vectors - zoom).max() < 0.3
+
+
+@pytest.mark.parametrize("with_depth", [False, True])
+def test_split_does_not_take_the_ground_for_a_subject_when_the_camera_travels(with_depth):
+    subject, masks = square_flow(square=(1, -2))
+    nearness = np.where(masks, 0.6, np.maximum(np.arange(64)[:, None] - 36, 4) / 20)
+    truck = nearness[:-1, ..., None] * [-5, 0]
+    _, found = split(Flow(subject.vectors + truck, depth=1 / nearness if with_depth else None))
+    np.testing.assert_array_equal(found.valid, masks[:-1])

@@ -12,7 +12,7 @@ from support.motion import square_flow, steady_flow, texture
 STILL = texture(96, 64)
 
 
-@pytest.mark.parametrize("dense_area", [10**6, 0])
+@pytest.mark.parametrize("dense_area", [10**6, 0], ids=["every pixel", "one in four"])
 def test_a_slide_is_exact_and_its_new_edge_is_not_trusted(monkeypatch, dense_area):
     monkeypatch.setattr(warp, "_DENSE_AREA", dense_area)
     frames, trusted = warp.warp_still(STILL, steady_flow(5, (3, 0), 96, 64))
