@@ -19,10 +19,10 @@ OFF_SQUARE_DEG = 20
 
 def subject_points(scene: Scene, times: np.ndarray) -> np.ndarray:
     """[N, P, 3]: the same sample of the subjects' vertices at each time."""
-    random, samples = np.random.default_rng(0), []
-    for shape in scene.subjects:
+    random, samples, subjects = np.random.default_rng(0), [], scene.subjects
+    for shape in subjects:
         vertices = shape.mesh.vertices
-        some = random.permutation(len(vertices))[: SURVEY_POINTS // len(scene.subjects)]
+        some = random.permutation(len(vertices))[: SURVEY_POINTS // len(subjects)]
         rows = np.concatenate([some, vertices.argmin(axis=0), vertices.argmax(axis=0)])
         batches = np.array_split(times, min(len(times), 1 + len(times) * len(vertices) // 500_000))
         samples.append(np.concatenate([shape.vertices_at(batch)[:, rows] for batch in batches]))

@@ -21,7 +21,8 @@ from .world import Ground, Scene
 T = TypeVar("T")
 
 # Motions are posed for several frames at once, which spreads their fixed cost, within this many vertices.
-POSE_BATCH_FRAMES, POSE_BATCH_VERTICES = 32, 500_000
+# Each shape adds to the allowance, or a scene of many small ones would take quadratic time.
+POSE_BATCH_FRAMES, POSE_BATCH_VERTICES, VERTICES_PER_SHAPE = 32, 500_000, 1000
 GROUND_REACH_CELLS = 1e5
 
 
@@ -91,7 +92,8 @@ class _Shot:
         self.is_subject = np.array([False, *(shape.subject for shape in scene.shapes)])
         self.moving = [index for index, shape in enumerate(scene.shapes) if shape.motion]
         moving_vertices = sum(len(meshes[index].vertices) for index in self.moving)
-        self.batch = int(np.clip(POSE_BATCH_VERTICES // max(moving_vertices, 1), 1, POSE_BATCH_FRAMES))
+        allowance = POSE_BATCH_VERTICES + VERTICES_PER_SHAPE * len(self.moving)
+        self.batch = int(np.clip(allowance // max(moving_vertices, 1), 1, POSE_BATCH_FRAMES))
 
         lenses = np.tile(np.eye(3), (clip.frames, 1, 1))
         lenses[:, [0, 1, 0, 1], [0, 1, 2, 2]] = camera.pixel_intrinsics(clip.width, clip.height)
