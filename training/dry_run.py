@@ -109,8 +109,8 @@ def describe_run(config: TrainConfig, gpus: int, sharded: bool, tflops: float) -
     rows = {
         "Model": f"{config.model.name}: {needs.parameters:,} parameters, of which {needs.learning:,} learn",
         "Clips": "; ".join(f"{clip}" for clip in config.clips),
-        "Steps": f"{config.steps:,} of {config.batch_size} clips, {done:,} done. Each is {passes} pass(es) of "
-        f"{config.micro_batch} on each of {gpus} GPU(s), {'sharded' if shards > 1 else 'not sharded'}",
+        "Steps": f"{config.steps:,} of {config.batch_size} clips, {done:,} done. Each is {passes} pass(es) "
+        f"of {config.micro_batch} on each of {gpus} GPU(s), {'sharded' if shards > 1 else 'not sharded'}",
         "GPU memory": f"{_gib(needs.gpu_bytes(shards))} each: frozen weights {_gib(needs.frozen_bytes)}, "
         f"learning weights with gradients and optimiser {_gib(learning)}, activations "
         f"{_gib(needs.activation_bytes)}, and a reserve",

@@ -73,7 +73,7 @@ def write_checkpoints(checkpoints: Sequence[Checkpoint], destination: Destinatio
         for path in destination.paths(header.kind):
             if path.exists() and not destination.replace and _weights_id(path) != weights_id:
                 raise DynaVidError(
-                    f"{path} holds other weights. Give another folder or --name, or --replace to overwrite it."
+                    f"{path} holds other weights. Give another folder or --name, or overwrite with --replace."
                 )
     _check_pairs(headers, destination.folder)
     written = []

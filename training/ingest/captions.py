@@ -1,16 +1,13 @@
 """Captions from sidecar text files, and from CSV and JSONL tables."""
 
-import csv
-import io
-import json
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from pathlib import Path, PurePosixPath
 
 from dynavid_core.errors import DynaVidError
-from dynavid_core.limits import MAX_TEXT_BYTES, check_limit
+from dynavid_core.tables import read_table
 from dynavid_core.video import VIDEO_SUFFIXES
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".jsonl")
@@ -30,14 +27,6 @@ _CAPTION_COLUMNS = ("caption", "prompt", "text", "description")
 NO_COLUMNS = (
     f"has no file column ({', '.join(_FILE_COLUMNS)}) beside a caption column ({', '.join(_CAPTION_COLUMNS)})"
 )
-
-
-def read_utf8(path: Path) -> str:
-    check_limit(f"The size of {path.name} in bytes", path.stat().st_size, MAX_TEXT_BYTES, "Split it.")
-    try:
-        return path.read_text(encoding="utf-8-sig")
-    except UnicodeDecodeError:
-        raise DynaVidError(f"{path.name} is not UTF-8 text. Save it as UTF-8.") from None
 
 
 class CaptionTables:
@@ -91,61 +80,19 @@ def _common_end(first: tuple[str, ...], second: tuple[str, ...]) -> int:
     return [*same, False].index(False)
 
 
-def _rows(table: Path) -> Iterator[tuple[str, str]]:
-    text = read_utf8(table)
-    for record in (
-        _json_records(text, table) if table.suffix.lower() == ".jsonl" else _csv_records(text, table)
-    ):
-        cells = {_column(key): value for key, value in record.items()}
-        if columns := _find_columns(cells):
-            name, caption = (cells[column] for column in columns)
-            if not isinstance(caption, str | None):
-                raise DynaVidError(f"The caption of {name} in {table.name} is not text. Give one sentence.")
-            yield str(name), caption or ""
+def _rows(path: Path) -> Iterator[tuple[str, str]]:
+    table = read_table(path, lambda title: _column(title) in (*_FILE_COLUMNS, *_CAPTION_COLUMNS))
+    rows = list(table.rows.values()) if table else []
+    titles = {_column(title): title for title in sorted({title for row in rows for title in row})}
+    files, captions = (
+        [titles[c] for c in known if c in titles] for known in (_FILE_COLUMNS, _CAPTION_COLUMNS)
+    )
+    for row in rows if files and captions else []:
+        name, caption = row.get(files[0], ""), row.get(captions[0], "")
+        if not isinstance(caption, str):
+            raise DynaVidError(f"The caption of {name} in {path.name} is not text. Give one sentence.")
+        yield str(name), caption
 
 
 def _column(title: str) -> str:
     return re.sub(r"[\s-]+", "_", title.strip().lower())
-
-
-def _find_columns(titles: Iterable[str]) -> tuple[str, str] | None:
-    present = set(titles)
-    name, caption = (
-        next((c for c in known if c in present), "") for known in (_FILE_COLUMNS, _CAPTION_COLUMNS)
-    )
-    return (name, caption) if name and caption else None
-
-
-def _json_records(text: str, table: Path) -> Iterator[Mapping[str, object]]:
-    for number, line in enumerate(text.split("\n"), 1):
-        try:
-            yield dict(json.loads(line.strip() or "{}"))
-        except (ValueError, TypeError, RecursionError):
-            raise DynaVidError(f"Line {number} of {table.name} is not a JSON object. Mend it.") from None
-
-
-def _csv_records(text: str, table: Path) -> Iterator[Mapping[str, object]]:
-    """The delimiter is the one under which a header appears, which may be below a title."""
-    lines = text.split("\n", 20)
-    for start, line in enumerate(lines[:20]):
-        for delimiter in ",;\t":
-            titles = [_column(title.strip(' "')) for title in line.split(delimiter)]
-            if not _find_columns(titles):
-                continue
-            rows = csv.reader(
-                io.StringIO("\n".join(lines[start + 1 :])),
-                delimiter=delimiter,
-                skipinitialspace=True,
-                strict=True,
-            )
-            try:
-                for row in rows:
-                    if any(cell.strip() for cell in row[len(titles) :]):
-                        raise csv.Error("it has more cells than the header")
-                    yield dict(zip(titles, row, strict=False))
-            except csv.Error as error:
-                raise DynaVidError(
-                    f"Line {start + 1 + rows.line_num} of {table.name} cannot be read ({error}). "
-                    f"Put captions that hold {delimiter!r} in double quotes."
-                ) from None
-            return

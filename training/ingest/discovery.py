@@ -6,9 +6,10 @@ from pathlib import Path
 
 from dynavid_core.camera.files import is_camera_file
 from dynavid_core.errors import DynaVidError
+from dynavid_core.tables import read_utf8
 from dynavid_core.video import VIDEO_SUFFIXES
 
-from .captions import NO_COLUMNS, TABLE_SUFFIXES, CaptionTables, read_utf8
+from .captions import NO_COLUMNS, TABLE_SUFFIXES, CaptionTables
 from .manifest import FlowSource, Skip
 from .motion import find_flow
 from .survey import Video

@@ -7,11 +7,11 @@ from pathlib import Path
 import numpy as np
 
 from dynavid_core.clip import Clip
+from dynavid_core.flow.estimate import Dis
 from dynavid_core.video import stream_video, video_info
 
-_THUMBNAIL = (32, 18)
-# A cut changes the thumbnail by this many levels of 255, and this many times as much as its neighbours do.
-_CUT_LEVELS, _CUT_RATIO, _CUT_WINDOW = 12.0, 2.5, 4
+from .cuts import SCAN_SIZE, find_cuts, unexplained_change
+
 # A frame that lasts longer than this is a still, as in a screen recording, and is held.
 _LONGEST_INTERPOLATED_S = 0.3
 
@@ -38,22 +38,13 @@ class Timeline:
 
 
 def scan(video: Path) -> Timeline:
-    info, times, changes, previous = video_info(video), [], [], None
-    for time, thumbnail in stream_video(video, size=_THUMBNAIL):
-        levels = thumbnail.astype(np.int16)
+    info, times, changes, previous, estimator = video_info(video), [], [], None, Dis("fast")
+    for time, picture in stream_video(video, size=SCAN_SIZE):
         times.append(time)
-        changes.append(0.0 if previous is None else float(np.abs(levels - previous).mean()))
-        previous = levels
+        changes.append(0.0 if previous is None else unexplained_change(previous, picture, estimator))
+        previous = picture
     fps = (len(times) - 1) / (times[-1] - times[0]) if len(times) > 1 else info.fps
     return Timeline(np.array(times), find_cuts(np.array(changes)), fps, (info.width, info.height, len(times)))
-
-
-def find_cuts(changes: np.ndarray) -> list[int]:
-    """`changes[t]` is the difference from frame t-1 to t. Only fast motion raises its neighbours too."""
-    windows = np.lib.stride_tricks.sliding_window_view(np.pad(changes, _CUT_WINDOW), 2 * _CUT_WINDOW + 1)
-    # The second largest neighbour, so that the two cuts around a flash do not hide each other.
-    usual = np.sort(np.delete(windows, _CUT_WINDOW, axis=1))[:, -2]
-    return np.flatnonzero(changes > np.maximum(_CUT_LEVELS, _CUT_RATIO * usual)).tolist()
 
 
 def split(shot: np.ndarray, clip: Clip) -> list[list[int | float]]:
