@@ -5,33 +5,23 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-import comfy.model_management
 import numpy as np
 import torch
 from comfy_api.latest import InputImpl, io
 
 from dynavid_core.flow.drag import drag_flow
-from dynavid_core.flow.estimate import QUALITIES, Dis, Estimator, Quality, Raft
+from dynavid_core.flow.estimate import QUALITIES, Quality
 from dynavid_core.flow.field import Flow
 from dynavid_core.flow.from_video import frames_flow, video_flow
 from dynavid_core.limits import MAX_SIDE
 from dynavid_core.video import cover, read_video, size_within, video_info
 
-from .flow_common import flow_result, number
+from .flow_common import estimator_for, flow_result, number
 from .host.images import from_image, from_mask, to_image
 from .host.progress import node_progress
 from .sockets import FLOW_CATEGORY, FlowIO
 
-# RAFT's cost volume and features at its largest working size.
-_RAFT_BYTES = 3 * 2**30
 _PICTURES_FPS = 24.0
-
-
-def _estimator(model: Any, quality: Quality) -> Estimator:
-    if model is None:
-        return Dis(quality)
-    comfy.model_management.load_models_gpu([model], memory_required=_RAFT_BYTES, force_full_load=True)
-    return Raft(model.model)
 
 
 def _file_flow(
@@ -108,7 +98,7 @@ class FlowFromVideo(io.ComfyNode):
         quality: Quality,
         raft: Any = None,
     ) -> io.NodeOutput:
-        options: dict[str, Any] = {"estimator": _estimator(raft, quality), "progress": node_progress()}
+        options: dict[str, Any] = {"estimator": estimator_for(raft, quality), "progress": node_progress()}
         seconds = duration or math.inf
         if isinstance(video, InputImpl.VideoFromFile):
             flow, first = _file_flow(video, longest_side, start, seconds, fps=fps or None, **options)

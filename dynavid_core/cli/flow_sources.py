@@ -26,7 +26,9 @@ from ..scene.depth_cutout import cutout_depth
 from ..scene.depth_files import read_depth
 from ..scene.depth_flow import still_flow, still_size
 from ..scene.depth_reshoot import reshoot
+from ..scene.mocap import Up
 from ..scene.source import scene_flow
+from ..scene.staging import Framing, Staging
 from ..sequence import files_from, files_of
 from ..video import IMAGE_SUFFIXES, cover, cover_box, read_image, read_video
 from .file_kinds import kind_of
@@ -60,6 +62,9 @@ class Request:
     channels: str | None
     check: Path | None
     animation: str | None
+    up: str | None
+    framing: str | None
+    environment: str | None
 
     def __post_init__(self) -> None:
         for fps in (self.fps, self.source_fps):
@@ -99,14 +104,21 @@ def make_flow(request: Request, progress: Progress) -> Made:
 
 
 def _scene(request: Request, progress: Progress) -> Made:
-    request.allow("a scene", "camera", "animation")
-    fps, animation = request.fps or DEFAULT_FPS, request.animation or ""
+    request.allow("a scene", "camera", "animation", "up", "framing", "environment")
+    fps = request.fps or DEFAULT_FPS
     timing = (request.frames, fps) if request.frames else (DENSE_POSES, (DENSE_POSES - 1) / NOMINAL_SECONDS)
-    camera = None if request.camera is None else load_any_camera(request.camera, *timing)
-    size = request.size or _SCENE_SIZE
-    return scene_flow(
-        request.source, camera, *size, request.frames, fps, animation=animation, progress=progress
-    ), None
+    flow = scene_flow(
+        request.source,
+        None if request.camera is None else load_any_camera(request.camera, *timing),
+        *(request.size or _SCENE_SIZE),
+        request.frames,
+        fps,
+        animation=request.animation or "",
+        up=cast(Up, request.up or "auto"),
+        staging=Staging(cast(Framing, request.framing or "auto"), environment=request.environment or "auto"),
+        progress=progress,
+    )
+    return flow, None
 
 
 def _still(request: Request, progress: Progress) -> Made:

@@ -66,6 +66,9 @@ def command(
     channels: Annotated[str | None, Option(help="Flow: its axes, with signs, such as u,-v.")] = None,
     check: Annotated[Path | None, Option(help="Flow: its video or frames, to catch a flipped axis.")] = None,
     animation: Annotated[str | None, Option(help="Scene: which of a glTF's clips to play.")] = None,
+    up: Annotated[str | None, Option(help="Scene: a BVH's up axis, y or z. Default: by its pose.")] = None,
+    framing: Annotated[str | None, Option(help="Scene: auto, follow, fixed or world.")] = None,
+    environment: Annotated[str | None, Option(help="Scene: auto, none, floor, or another setting.")] = None,
 ) -> None:
     """Make, convert or draw optical flow."""
     from ...flow.measure import summarise
@@ -74,8 +77,9 @@ def command(
 
     target = Output(output, colors and colors.value)
     request = Request(
-        source, camera, None if size is None else parse_size(size), frames, fps, depth, depth_kind,
-        depth_range, same_unit or None, tracks, mask, start, quality, source_fps, channels, check, animation,
+        source, camera, None if size is None else parse_size(size), frames, fps,
+        depth, depth_kind, depth_range, same_unit or None, tracks, mask,
+        start, quality, source_fps, channels, check, animation, up, framing, environment,
     )  # fmt: skip
     target.check_spares(request.files)
     with progress_bar("flow") as progress:

@@ -93,6 +93,7 @@ def test_a_video_output_is_a_preview():
         ("square.safetensors --frames 9 -o a.flo", "6 frames"),
         ("square.safetensors --size 9000x9000 -o a.flo", "limit"),
         ("missing.mp4 -o a.flo", "does not exist"),
+        ("run --environment moon -o a.flo", "floor"),
         ("backflop -o a.flo", "backflip"),
     ],
 )
