@@ -9,7 +9,7 @@ from comfy_api.latest import io
 from dynavid_core.clip import TIME_STRIDE
 from dynavid_core.errors import DynaVidError
 
-from .flow_common import number
+from .flow_common import estimator_for, number
 from .host.images import from_image, from_mask, to_image
 from .host.preview import preview
 from .host.progress import node_progress
@@ -36,8 +36,6 @@ def _score(
     frames: torch.Tensor, flow: MotionWire, fps: float, mask: torch.Tensor | None, raft: Any
 ) -> "Result":
     from dynavid_core.flow.score import score_motion
-
-    from .flow_common import estimator_for
 
     # Trimming to 4n+1 frames explains a small difference. A larger one may be another rate.
     if not fps and not 0 <= flow.clip.frames - len(frames) < TIME_STRIDE:
