@@ -1,4 +1,4 @@
-"""Cameras: from a written move, a file or keyframes; adjusted; and saved."""
+"""Cameras from a written move, a file or keyframes."""
 
 from dataclasses import asdict, replace
 from typing import Any
@@ -6,8 +6,7 @@ from typing import Any
 import numpy as np
 from comfy_api.latest import io
 
-from dynavid_core.camera import adjust
-from dynavid_core.camera.files import ROTATION_ORDERS, write_camera
+from dynavid_core.camera.files import ROTATION_ORDERS
 from dynavid_core.camera.keyframes import (
     DEFAULT_KEYS,
     fit_keyframes,
@@ -20,16 +19,12 @@ from dynavid_core.camera.lens import DEFAULT_LENS_MM, MAX_LENS_MM, lens_intrinsi
 from dynavid_core.camera.measure import summarise, summarise_scale
 from dynavid_core.camera.moves import DEFAULT_SUBJECT_DISTANCE, parse_move
 from dynavid_core.camera.path import CameraPath
-from dynavid_core.limits import MAX_FRAMES
 from dynavid_core.scene.any_camera import CAMERA_SUFFIXES, camera_companions, read_any_camera_file
 
-from .host.files import NO_FILE, file_input, fingerprint, input_path, output_path
+from .camera_view import camera_view, with_view
+from .host.files import NO_FILE, file_input, fingerprint, input_path
 from .host.live import answer_live
-from .host.preview import preview
 from .sockets import CAMERA_CATEGORY, CameraIO
-
-_VIEW_POSES = 121
-_SAVE_FORMATS = {"DynaVid JSON": ".json", "RealEstate10K text": ".txt"}
 
 
 class PluckerCamera(io.ComfyNode):
@@ -103,7 +98,7 @@ class PluckerCamera(io.ComfyNode):
     @classmethod
     def execute(cls, **inputs: Any) -> io.NodeOutput:
         camera, text = _move_or_file(**inputs)
-        return _shown(camera, in_studio(camera), text)
+        return with_view(camera, in_studio(camera), text)
 
 
 class CameraEditor(io.ComfyNode):
@@ -131,101 +126,7 @@ class CameraEditor(io.ComfyNode):
     @classmethod
     def execute(cls, keyframes: str) -> io.NodeOutput:
         camera = keyframe_path(parse_keyframes(keyframes))
-        return _shown(camera, camera, summarise(camera))
-
-
-def _percent(name: str, default: float, most: float, tooltip: str) -> io.Float.Input:
-    return io.Float.Input(name, default=default, min=0.0, max=most, step=1.0, round=False, tooltip=tooltip)
-
-
-class AdjustCamera(io.ComfyNode):
-    @classmethod
-    def define_schema(cls) -> io.Schema:
-        return io.Schema(
-            node_id="DynaVidAdjustCamera",
-            display_name="Adjust Camera",
-            category=CAMERA_CATEGORY,
-            description="Trims, reverses, steadies or scales any camera, and plays a move on top of it.",
-            search_aliases=["camera shake", "reverse camera", "stabilize camera"],
-            inputs=[
-                CameraIO.Input("camera", tooltip="Any camera."),
-                _percent("start", 0, 100, "Where the clip starts, in percent of the camera's time."),
-                _percent("end", 100, 100, "Where it ends, in percent. Before `start`, it runs backwards."),
-                _percent("steady", 0, 100, "Smooths away wobbles shorter than this percent of the clip."),
-                _percent("travel", 100, 10_000, "How far the camera travels, in percent. Its turns stay."),
-                io.String.Input(
-                    "add_move",
-                    default="",
-                    tooltip="A move to play on top, in degrees and metres, such as shake:0.5 or zoom:1.5.",
-                ),
-            ],
-            outputs=[CameraIO.Output("camera")],
-            has_intermediate_output=True,
-        )
-
-    @classmethod
-    def execute(
-        cls, camera: CameraPath, start: float, end: float, steady: float, travel: float, add_move: str
-    ) -> io.NodeOutput:
-        camera = adjust.trim(camera, start / 100, end / 100)
-        if steady:
-            camera = adjust.steady(camera, steady / 100)
-        if travel != 100:
-            camera = adjust.scale_travel(camera, travel / 100)
-        if add_move.strip():
-            camera = adjust.layer_move(camera, add_move)
-        return _shown(camera, in_studio(camera), summarise(camera))
-
-
-class SaveCamera(io.ComfyNode):
-    @classmethod
-    def define_schema(cls) -> io.Schema:
-        return io.Schema(
-            node_id="DynaVidSaveCamera",
-            display_name="Save Camera",
-            category=CAMERA_CATEGORY,
-            description="Writes a camera to the output folder, with one pose for each frame.",
-            search_aliases=["export camera", "cameractrl", "realestate10k"],
-            inputs=[
-                CameraIO.Input("camera", tooltip="Any camera."),
-                io.String.Input(
-                    "filename_prefix",
-                    default="dynavid/camera",
-                    tooltip="The start of the file's name, within the output folder.",
-                ),
-                io.Combo.Input(
-                    "format",
-                    options=list(_SAVE_FORMATS),
-                    tooltip="JSON keeps everything. The text is what CameraCtrl and VideoX-Fun read.",
-                ),
-                io.Int.Input(
-                    "length",
-                    default=81,
-                    min=0,
-                    max=MAX_FRAMES,
-                    tooltip="The number of poses, in frames. 0 keeps the camera's own poses and times.",
-                ),
-                io.Float.Input(
-                    "fps",
-                    default=24.0,
-                    min=0.01,
-                    max=1000.0,
-                    step=1.0,
-                    round=False,
-                    tooltip="Frames per second, for the timestamps.",
-                ),
-            ],
-            is_output_node=True,
-        )
-
-    @classmethod
-    def execute(
-        cls, camera: CameraPath, filename_prefix: str, format: str, length: int, fps: float
-    ) -> io.NodeOutput:
-        path = output_path(filename_prefix, _SAVE_FORMATS[format])
-        camera = camera.resampled(length, fps) if length else camera
-        write_camera(path, camera)
-        return io.NodeOutput(ui=preview(text=f"Saved {len(camera)} poses as {path.name}.", files=[path]))
+        return with_view(camera, camera, summarise(camera))
 
 
 def _move_or_file(
@@ -254,17 +155,6 @@ def _move_or_file(
     return camera, f"{summarise(camera)}\n{' '.join(filter(None, about))}"
 
 
-def _view(staged: CameraPath, text: str) -> dict[str, Any]:
-    """What web/camera/viewer.js draws. A pose is right, down, forward, position, then (fx, fy)."""
-    path = staged.resampled(_VIEW_POSES, 1)
-    axes = path.world_from_camera[:, :3].transpose(0, 2, 1).reshape(-1, 12)
-    return {"poses": np.hstack([axes, path.intrinsics[:, :2]]).round(4).tolist(), "text": text}
-
-
-def _shown(camera: CameraPath, staged: CameraPath, text: str) -> io.NodeOutput:
-    return io.NodeOutput(camera, ui=preview(text=text) | {"camera_view": [_view(staged, text)]})
-
-
 def _live_view(keyframes: str | None = None, fit_keys: bool = False, **inputs: Any) -> dict[str, Any]:
     """The view of the editor's or PluckerCamera's widgets as they stand, with keys if it has or wants any."""
     if keyframes is None:
@@ -275,9 +165,9 @@ def _live_view(keyframes: str | None = None, fit_keys: bool = False, **inputs: A
         keys = parse_keyframes(keyframes)
         camera = keyframe_path(keys)
         text = summarise(camera)
-    return _view(camera, text) | {"keys": [asdict(key) for key in keys]}
+    return camera_view(camera, text) | {"keys": [asdict(key) for key in keys]}
 
 
 answer_live("/dynavid/camera", _live_view)
 
-NODES = [PluckerCamera, CameraEditor, AdjustCamera, SaveCamera]
+NODES = [PluckerCamera, CameraEditor]

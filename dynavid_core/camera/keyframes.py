@@ -4,7 +4,7 @@ Their world is the studio: metres, y up, and a figure that stands at the origin 
 """
 
 import json
-from dataclasses import asdict, dataclass, fields
+from dataclasses import asdict, dataclass, fields, replace
 from itertools import pairwise
 from typing import Any
 
@@ -172,7 +172,7 @@ def _key(entry: Any, number: int) -> Key:
             valid, wanted = _is_number(value), f"a number up to {MAX_KEY_VALUE:,}"
         if not valid:
             raise DynaVidError(f"Key {number} has the {name} {value!r:.60}. Give {wanted}.")
-    key = Key(**entry | {name: tuple(entry[name]) for name in ("position", "target")})
+    key = replace(Key(**entry), position=tuple(entry["position"]), target=tuple(entry["target"]))
     lens_intrinsics(key.lens_mm)
     if np.linalg.norm(np.subtract(key.target, key.position)) < 1e-3:
         raise DynaVidError(f"Key {number} sits on the point that it looks at. Move its position or target.")

@@ -94,8 +94,9 @@ export class Editor extends Viewer {
     if (!this.key) return;
     const here = this.#indexAtPlayhead();
     if (here >= 0) {
-      const other = (this.keys[here + 1] ?? this.keys[here - 1])?.time ?? (this.time < 0.5 ? 2 - this.time : -this.time);
-      this.time = (this.keys[here].time + other) / 2;
+      const other = this.keys[here + 1] ?? this.keys[here - 1];
+      const farEnd = this.time < 0.5 ? 1 : 0;
+      this.time = other ? (this.keys[here].time + other.time) / 2 : farEnd;
     }
     this.#keyAtPlayhead();
   }
@@ -137,7 +138,8 @@ export class Editor extends Viewer {
     const index = keys.filter((key) => key.time < time).length;
     const [before, after] = [keys[index - 1] ?? keys[0], keys[index] ?? keys.at(-1)];
     const share = before === after ? 0 : (time - before.time) / (after.time - before.time);
-    const [reach, roll_deg] = mix(...[before, after].map((key) => [distance(key.position, key.target), key.roll_deg]), share);
+    const reachAndRoll = (key) => [distance(key.position, key.target), key.roll_deg];
+    const [reach, roll_deg] = mix(reachAndRoll(before), reachAndRoll(after), share);
     const { eye, forward, fx } = this.poseAt(time);
     const target = distance(before.target, after.target) < 0.01 ? before.target : add(eye, unit(forward), reach);
     const lens_mm = Math.round(fx * SENSOR_MM * 10) / 10;

@@ -28,7 +28,12 @@ export class KeyFields {
         ),
       );
     const plain = (name, title, limits) => number(title, limits, (key) => key[name], (value) => ({ [name]: value }));
-    const time = number("Time in percent of the clip", [0, 100, 1], (key) => key.time * 100, (value) => ({ time: value / 100 }));
+    const time = number(
+      "Time in percent of the clip",
+      [0, 100, 1],
+      (key) => key.time * 100,
+      (value) => ({ time: value / 100 }),
+    );
     const label = (text) => make("span", "", {}, text);
 
     this.title = make("b", "");

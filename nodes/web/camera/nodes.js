@@ -89,7 +89,9 @@ function followWidgets(node, viewer) {
   const { required, optional } = node.constructor.nodeData.input;
   const widgets = node.widgets.filter(({ name }) => name in required || name in optional);
   const inputs = () => Object.fromEntries(widgets.map(({ name, value }) => [name, value]));
-  const toKeys = button("Edit as keys", "Hand this camera over to a new Camera Editor", () => openInEditor(node, viewer, inputs()));
+  const toKeys = button("Edit as keys", "Hand this camera over to a new Camera Editor", () =>
+    openInEditor(node, viewer, inputs()),
+  );
   const [move, file] = widgets;
   const presets = viewer.presetMenu("Replace the move with a ready one", (text) => {
     [file.value, move.value] = ["none", text];

@@ -7,6 +7,9 @@ import pytest
 from playwright.sync_api import expect
 
 from support.browser import api_graph, load_workflow, run_in_browser
+from support.server import PATIENCE_S
+
+expect.set_options(timeout=PATIENCE_S * 1000 / 4)
 
 EDITOR = "DynaVidCameraEditor"
 _SET_RENDERER = "(vue) => app.extensionManager.setting.set('Comfy.VueNodes.Enabled', vue)"
@@ -41,7 +44,7 @@ def frontend(request, page):
 def open_nodes(page, *types):
     page.evaluate(_BUILD, types)
     view = page.locator(".dynavid-camera").first
-    expect(view.locator(".status")).to_contain_text("Turns", timeout=120_000)
+    expect(view.locator(".status")).to_contain_text("Turns")
     page.evaluate(_IDLE)
     vue = page.evaluate("app.extensionManager.setting.get('Comfy.VueNodes.Enabled')")
     assert page.locator(".lg-node").count() == len(types) * vue
