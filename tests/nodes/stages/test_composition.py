@@ -86,6 +86,15 @@ def test_overlapping_windows_with_an_anchor_frame_take_the_control(rig):
     assert differ(*rig.latents(*(stage[1] for stage in stages)))
 
 
+def test_masked_prompts_take_the_control_and_areas_are_refused(rig):
+    masked = rig.add("ConditioningSetMask", conditioning=rig.positive, mask=rig.give(torch.ones(1, 64, 64)))
+    flow = rig.pan(3)
+    stages = rig.stage_2(flow, positive=masked), rig.stage_2(flow)
+    torch.testing.assert_close(*rig.latents(*(stage[1] for stage in stages)), atol=1e-4, rtol=0)
+    area = rig.add("ConditioningSetAreaPercentageVideo", conditioning=rig.positive, width=0.5)
+    assert "Use a mask" in rig.refusal(rig.stage_2(flow, positive=area))
+
+
 def test_two_branches_add_up(rig):
     flow = rig.pan(3)
     halves = rig.apply(model=rig.apply(flow=flow, strength=0.5), flow=flow, strength=0.5)
