@@ -44,6 +44,8 @@ def read_table(path: Path, is_column: Callable[[str], bool], max_bytes: int = MA
     text = read_utf8(path, max_bytes)
     if "\0" in text:
         raise DynaVidError(f"{path.name} is not UTF-8 text. Save it as UTF-8.")
+    # A table copied from a chat or a page keeps its fence. The lines stay, so that rows keep their numbers.
+    text = re.sub(r"(?m)^```\w*$", "", text) if text.startswith("```") else text
     check_limit(f"The line count of {path.name}", text.count("\n"), 2 * MAX_ROWS, "Split it.")
     if path.suffix.lower() in (".jsonl", ".ndjson", ".json"):
         return Table(dict(_json_rows(text, path.name)))

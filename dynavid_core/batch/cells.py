@@ -3,6 +3,7 @@
 import json
 import math
 import re
+import unicodedata
 from decimal import Decimal
 from typing import Any
 
@@ -19,9 +20,9 @@ def cell_value(cell: Any, widget: Widget, delimiter: str) -> Any:
     text = cell if isinstance(cell, str) else json.dumps(cell, ensure_ascii=False)
     if widget.kind == "STRING":
         return text
-    text = text.strip()
     if widget.kind == "COMBO":
-        return _choice(text, widget.choices)
+        return _choice(text.strip(), widget.choices)
+    text = _narrow(text).strip()
     if widget.kind == "BOOLEAN":
         if text.casefold() not in _TRUTH:
             raise DynaVidError(f"{text[:40]!r} is neither true nor false. Use one of those.")
@@ -29,10 +30,15 @@ def cell_value(cell: Any, widget: Widget, delimiter: str) -> Any:
     return _number(text, widget, delimiter)
 
 
+def _narrow(text: str) -> str:
+    """Chinese and Japanese keyboards type wide digits and letters."""
+    return unicodedata.normalize("NFKC", text)
+
+
 def _choice(text: str, choices: list[Any]) -> Any:
     def loosely(name: object) -> str:
         # Model names hold the server's own slash.
-        return str(name).replace("\\", "/").casefold()
+        return _narrow(str(name)).replace("\\", "/").casefold()
 
     found = [c for c in choices if str(c) == text] or [c for c in choices if loosely(c) == loosely(text)]
     if len(found) != 1:

@@ -24,7 +24,8 @@ MAX_SHOTS = 100_000
 MAX_LIST_BYTES = 64 * 2**20
 
 _NAME_COLUMNS = ("shot", "name", "id", "shotname", "shotid")
-_NOTE_COLUMNS = ("note", "notes", "comment", "comments")
+_NOTE_COLUMNS = ("note", "notes", "comment", "comments", "remark", "remarks")
+_TOTALS = ("total", "totals", "grandtotal", "sum", "average")
 _FILE_NAME = re.compile(r".+\.[A-Za-z]\w{1,10}")
 
 
@@ -66,6 +67,9 @@ async def read_shots(path: Path, workflow: Workflow, server: Server) -> ShotList
     if not table.rows:
         raise DynaVidError(f"{path.name} lists no shots. Add a row for each.")
     check_limit(f"The count of shots in {path.name}", len(table.rows), MAX_SHOTS, "Split the list.")
+    last_row, last_cells = next(reversed(table.rows.items()))
+    if plain_name(label := str(next(iter(last_cells.values())))).rstrip(":") in _TOTALS:
+        raise DynaVidError(f"Row {last_row}, {label!r}, looks like a sum, not a shot. Remove or rename it.")
 
     checker = _Checker(path.parent, table.delimiter, workflow, server)
     columns = {}

@@ -2,6 +2,7 @@
 
 import json
 import sys
+import unicodedata
 from pathlib import Path
 
 from tqdm import tqdm
@@ -92,4 +93,4 @@ def _say(line: str) -> None:
 
 def _printable(text: str) -> str:
     """Text from a shared file must not drive the terminal."""
-    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+    return "".join(ascii(c)[1:-1] if unicodedata.category(c) in ("Cc", "Cs") else c for c in text)

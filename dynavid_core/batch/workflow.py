@@ -105,8 +105,7 @@ class Workflow:
         """What a heading sets: Title, Title.input, or the bare name of an input."""
         named = self._named.get(plain_name(column), [])
         found = named if len(named) == 1 else self._by_input.get(plain_name(column), named)
-        # One seed or size for every stage is meant. One text for both prompts is not.
-        if len(found) == 1 or (found is not named and all(w.kind in ("INT", "FLOAT") for w in found)):
+        if len(found) == 1 or (found is not named and _go_together(found)):
             return found
         if found:
             options = ", ".join(self.heading(widget) for widget in found)
@@ -144,6 +143,11 @@ class Workflow:
                 links = self.graph[key]["inputs"].values()
                 waiting += [str(link[0]) for link in links if isinstance(link, list) and len(link) == 2]
         return [key for key in self.graph if key in needed]
+
+
+def _go_together(widgets: list[Widget]) -> bool:
+    """One seed or speed for every stage is meant. One text for both prompts, or one file for all, is not."""
+    return all(w.kind != "STRING" and not w.takes_upload and w.choices == widgets[0].choices for w in widgets)
 
 
 def _widgets(key: str, title: str, inputs: dict[str, Any], schema: dict[str, Any]) -> Iterator[Widget]:

@@ -22,6 +22,7 @@ SAVED_AS = {
     'wide;"a café; ""red"", running";1.200\r\n;;\r\nclose;走る;\r\n;;\r\n',
     "tabs and a margin": "\tshot\tprompt.TEXT\tPicture.color\n"
     '\twide\ta café; "red", running\t1200,0\n\tclose\t走る',
+    "pasted": '```csv\nshot,text,color\nwide,"a café; ""red"", running",\uff11\uff1200\nclose,走る\n```',
     "typed": "sep=,\nshot , Prompt.text , color, notes\n\n"
     'wide , "a café; ""red"", running", 1200 ,redo\nclose, 走る',
 }
@@ -66,6 +67,7 @@ def test_every_fault_is_reported_with_its_row_before_anything_runs(job):
         ("Picture\n8\n", "Use one of Picture.width, Picture.height"),
         ("Save.images,text\n1,a\n", "names no input that is free to set"),
         ("a,b\n1,2\n", "no header"),
+        ("shot,color\na,1\nTotal,1\n", "looks like a sum"),
         ("text\n", "lists no shots"),
         ("text\n" + "a\n" * 100_001, "above the limit of 100,000"),
     ],
