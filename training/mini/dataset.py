@@ -14,19 +14,24 @@ from dynavid_core.model.signals import flow_pictures
 from dynavid_core.model.spec import Header
 
 from ..data.store import CacheWriter
+from .fit_codec import Example
 from .footage import film, flow_of
 from .scenes import CLIP, Shot, random_shot
 
 
-def codec_clips(header: Header, shots: int) -> tuple[list[torch.Tensor], list[torch.Tensor]]:
-    """uint8 clips for the codec, two of video to each of flow, and each one's figure mask."""
-    clips, figures = [], []
+def codec_examples(header: Header, shots: int) -> list[Example]:
+    """Every shot's flow, and every second shot's video."""
+    examples = []
     for seed in range(shots):
-        footage = film(random_shot(seed, slow=seed % 3 == 0), smooth_edges=True)
-        for pictures in (footage.frames, flow_pictures(footage.flow, header))[: 1 + seed % 2]:
-            clips.append((pictures * 255).round().byte())
-            figures.append(torch.from_numpy(footage.figure))
-    return clips, figures
+        footage = film(random_shot(seed, slow=seed % 3 > 0), smooth_edges=seed % 2 == 0)
+        figure = torch.from_numpy(footage.figure)
+        # Picture k of a flow shows the figure where frame k - 1 has it.
+        moving = torch.cat([torch.zeros_like(figure[:1]), figure[:-1]])
+        both = [(flow_pictures(footage.flow, header), moving), (footage.frames, figure)]
+        examples += [
+            Example((pictures * 255).round().byte(), mask) for pictures, mask in both[: 2 - seed % 2]
+        ]
+    return examples
 
 
 def write_cache(

@@ -16,16 +16,16 @@ from ..config import TrainConfig, read_config
 from ..data.store import INDEX_FILE
 from ..run_folder import weights_file
 from ..trainer import Trainer
-from .dataset import codec_clips, write_cache
+from .dataset import codec_examples, write_cache
 from .fit_codec import fit_decoder, fit_encoder, has_fast_bfloat16, save_codec
 from .scenes import Shot, plain_shot, random_shot
 from .short_attention import use_short_attention
 
-CODEC_SHOTS, DECODER_STEPS = 160, 4000
+CODEC_SHOTS, FINDER_STEPS, DECODER_STEPS = 200, 2000, 4000
 # Each cache's shots by seed, and how many. Only the slow one holds video, so no run sees a fast picture.
 CACHES: dict[str, tuple[Callable[[int], Shot], int]] = {
-    "slow": (partial(random_shot, slow=True), 4000),
-    "fast": (random_shot, 2400),
+    "slow": (partial(random_shot, slow=True), 3000),
+    "fast": (random_shot, 1200),
     "plain": (plain_shot, 1600),
     "held": (partial(plain_shot, held=True), 160),
 }
@@ -55,9 +55,9 @@ class Recipe:
 
     def build_codec(self, progress: Progress = no_progress) -> None:
         if not (path := self.model_folder / CODEC_FILE).exists():
-            clips, figures = codec_clips(header("motion"), self._scaled(CODEC_SHOTS))
-            codec = fit_encoder(clips, figures)
-            fit_decoder(codec, clips, self._scaled(DECODER_STEPS), progress)
+            examples = codec_examples(header("motion"), self._scaled(CODEC_SHOTS))
+            codec = fit_encoder(examples, self._scaled(FINDER_STEPS))
+            fit_decoder(codec, examples, self._scaled(DECODER_STEPS), progress)
             save_codec(codec, path)
 
     def build_cache(self, name: str, progress: Progress = no_progress) -> None:

@@ -29,7 +29,7 @@ COLOURS: dict[str, Color] = {
     "blue": (0.1, 0.35, 1.0),
     "purple": (0.8, 0.15, 0.95),
 }
-_HILLS, _HILL_HEIGHT_DEG, _CELL = 16, 19.0, 2.0
+_HILLS, _HILL_HEIGHT_DEG, _CELL = 10, 21.0, 2.0
 SETTINGS: dict[str, tuple[Ground, Sky]] = {
     name: (Ground(_CELL, ground), Sky(*sky, _HILLS, hills, _HILL_HEIGHT_DEG))
     for name, ground, sky, hills in (
@@ -97,8 +97,8 @@ def stage_shot(figure: Shape, setting: str, move: CameraPath, words: dict[str, s
 def random_shot(seed: int, slow: bool = False) -> Shot:
     """A whole prompted action under any camera. Only its flow is ever trained on.
 
-    A slow shot stands in for real footage: its figure and camera move at `SLOW_PACE` at most. It takes
-    any action, build, place and moment, so that stage 2 can learn the figure only from the flow.
+    A slow shot stands in for real footage: its figure moves at `SLOW_PACE` at most, and takes any
+    action, build, place and moment, so that stage 2 can learn the figure only from the flow.
     """
     random = np.random.default_rng([seed, slow])
     words = _random_words(random)
@@ -110,8 +110,8 @@ def random_shot(seed: int, slow: bool = False) -> Shot:
         figure = _slow_improvisation(random, words["colour"])
         del words["action"]
     named = _some_of(words, random)
-    move = parse_move(random_move(random, slow), CLIP.frames, CLIP.fps)
-    return stage_shot(figure, words["setting"], move, named)
+    move = _plain_move(random) if slow and random.random() < 0.55 else random_move(random)
+    return stage_shot(figure, words["setting"], parse_move(move, CLIP.frames, CLIP.fps), named)
 
 
 def plain_shot(seed: int, held: bool = False) -> Shot:
@@ -121,8 +121,7 @@ def plain_shot(seed: int, held: bool = False) -> Shot:
     """
     random = np.random.default_rng([seed, 2 + held])
     words = _random_words(random)
-    name = str(random.choice(["orbit", "pan", "dolly", "hold"], p=[0.52, 0.2, 0.2, 0.08]))
-    move = "hold" if held or name == "hold" else _random_term(random, name, random.choice([0.5, 1.0]))
+    move = "hold" if held else _plain_move(random)
     figure = signature_figure(words["action"], words["colour"])
     return stage_shot(
         figure, words["setting"], parse_move(move, CLIP.frames, CLIP.fps), _some_of(words, random)
@@ -141,13 +140,13 @@ def look(colour: str, girth: float = 2.3) -> Look:
     return Look(girth, sides=8, head=pale, torso=main, arms=main, legs=dark)
 
 
-def random_move(random: np.random.Generator, slow: bool = False) -> str:
+def random_move(random: np.random.Generator) -> str:
     count = random.choice(4, p=[0.14, 0.56, 0.2, 0.1])
     names = random.choice(list(MOVES), count, replace=False, p=[share for share, _, _ in MOVES.values()])
     terms = []
     for name in names:
         # Gentler moves are asked for more often, and layered ones must keep the figure in view.
-        gain = random.choice([0.5, 1.0]) if count == 1 and not slow else SLOW_PACE
+        gain = random.choice([0.5, 1.0]) if count == 1 else 0.5
         terms.append(_random_term(random, name, gain))
     if random.random() < 0.12:
         terms.append(f"shake:{random.uniform(0.3, 1.5):.2f} seed:{random.integers(10_000)}")
@@ -156,6 +155,11 @@ def random_move(random: np.random.Generator, slow: bool = False) -> str:
     if random.random() < 0.2:
         terms.append(f"lens:{random.uniform(23, 42):.1f}")
     return " ".join(["hold", *terms])
+
+
+def _plain_move(random: np.random.Generator) -> str:
+    name = str(random.choice(["orbit", "pan", "dolly", "hold"], p=[0.52, 0.2, 0.2, 0.08]))
+    return name if name == "hold" else _random_term(random, name, random.choice([0.5, 1.0]))
 
 
 def _random_term(random: np.random.Generator, name: str, gain: float) -> str:

@@ -9,4 +9,4 @@ base: runs/mini/model/motion.safetensors
 datasets:
   - {cache: runs/mini/plain, weight: 7}
   - {cache: runs/mini/fast, weight: 3}
-steps: 3600
+steps: 3000

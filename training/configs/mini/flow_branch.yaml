@@ -6,5 +6,5 @@ model:
   shift: 8
 output: runs/mini/flow_branch
 base: runs/mini/model/video.safetensors
-steps: 4500
+steps: 3000
 control_noise: 0.1

@@ -30,7 +30,7 @@ datasets:
   - {cache: runs/mini/plain, weight: 5}
   - {cache: runs/mini/fast, weight: 2}
 sizes: {256x192: 3, 128x96: 1}
-steps: 1600
+steps: 1200
 batch_size: 10
 micro_batch: 10
 text_dropout: 0.05

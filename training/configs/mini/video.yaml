@@ -5,5 +5,5 @@ output: runs/mini/video
 datasets:
   - {cache: runs/mini/slow}
 sizes: {256x192: 1}
-steps: 2400
+steps: 1800
 first_frame_share: 0.15
