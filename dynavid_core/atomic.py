@@ -12,7 +12,12 @@ def atomic_path(path: Path) -> Iterator[Path]:
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".partial-{uuid.uuid4().hex[:12]}{path.suffix}")
     try:
+        # safetensors makes its files private, which would hide a checkpoint from a server's account.
+        partial.touch()
+        usual_mode = partial.stat().st_mode
+        partial.unlink()
         yield partial
+        partial.chmod(usual_mode)
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)

@@ -8,7 +8,7 @@ of its four frames, and its figure's colour. The decoder's network brings back t
 from pathlib import Path
 
 import torch
-from einops import rearrange, reduce
+from einops import rearrange
 from safetensors.torch import load_file
 from torch import nn
 from torch.nn.functional import avg_pool2d, interpolate, pixel_shuffle
@@ -34,11 +34,6 @@ _CELL_WIDTH, _CONTEXT_WIDTH, _DETAIL_WIDTH = 160, 12, 32
 def shrunk(pictures: torch.Tensor) -> torch.Tensor:
     """[N, H, W, C] to [N, C, H / SHRINK, W / SHRINK]."""
     return avg_pool2d(pictures.permute(0, 3, 1, 2), SHRINK)
-
-
-def padded(frames: torch.Tensor) -> torch.Tensor:
-    """4n+1 frames to 4n+4. Frame 0 fills a cell alone, as in Wan's VAE."""
-    return torch.cat([*[frames[:1]] * (TIME_STRIDE - 1), frames])
 
 
 def to_cells(planes: torch.Tensor) -> torch.Tensor:
@@ -109,22 +104,8 @@ class MiniCodec(nn.Module):
         return background_of(pictures, figure), figure
 
     def encode(self, pictures: torch.Tensor) -> torch.Tensor:
-        small = shrunk(pictures.to(self.project.weight))
-        background, figure = self.split(small)
-        contrast = reduce(
-            padded(small - background),
-            "(t f) c (h y) (w x) -> t h w c f",
-            "mean",
-            f=TIME_STRIDE,
-            y=_SIDE,
-            x=_SIDE,
-        )
-        parts = (
-            self.project(to_cells(padded(background))),
-            to_cells(padded(figure)) @ self.outline_basis.T * small.new_tensor(_OUTLINE_GAINS),
-            (contrast @ self.colour_basis.T).flatten(3) * _COLOUR_GAIN / 2,
-        )
-        return torch.cat(parts, 3).permute(3, 0, 1, 2)
+        cells = pictures[:1], *pictures[1:].split(TIME_STRIDE)
+        return torch.cat([self._encode_frames(frames) for frames in cells if len(frames)]).permute(3, 0, 1, 2)
 
     def forward(self, latent_frames: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
         """Latent frames [t, h, w, 48], each alone, to unclamped RGB [4t, 3, H, W] and its figure's logits."""
@@ -142,7 +123,11 @@ class MiniCodec(nn.Module):
 
     def decode(self, latent: torch.Tensor) -> torch.Tensor:
         frames = latent.to(self.project.weight).permute(1, 2, 3, 0)
-        pictures = torch.cat([self(frame)[0].permute(0, 2, 3, 1) for frame in frames.split(1)])
+        pictures = frames.new_empty(
+            len(frames) * TIME_STRIDE, *(n * SPACE_STRIDE for n in frames.shape[1:3]), 3
+        )
+        for frame, place in zip(frames.split(1), pictures.split(TIME_STRIDE), strict=True):
+            place.copy_(self(frame)[0].permute(0, 2, 3, 1))
         return pictures[TIME_STRIDE - 1 :].clamp_(0, 1)
 
     def preview_colors(self) -> tuple[list[list[float]], list[float]]:
@@ -151,6 +136,18 @@ class MiniCodec(nn.Module):
         factors[:BACKGROUND_CHANNELS] = self.unproject.weight.view(-1, 3, BACKGROUND_CHANNELS).mean(0).T
         factors[-_COLOUR_CHANNELS::2] = torch.eye(3) / _COLOUR_GAIN
         return (2 * factors).tolist(), (2 * self.unproject.bias.view(-1, 3).mean(0) - 1).tolist()
+
+    def _encode_frames(self, pictures: torch.Tensor) -> torch.Tensor:
+        """Four pictures, or the first alone, to one latent frame [1, h, w, 48]."""
+        small = shrunk(pictures.to(self.project.weight))
+        background, figure = (layer.expand(TIME_STRIDE, -1, -1, -1) for layer in self.split(small))
+        contrast = avg_pool2d(small - background, _SIDE).permute(2, 3, 1, 0)[None]
+        parts = (
+            self.project(to_cells(background)),
+            to_cells(figure) @ self.outline_basis.T * small.new_tensor(_OUTLINE_GAINS),
+            (contrast @ self.colour_basis.T).flatten(3) * _COLOUR_GAIN / 2,
+        )
+        return torch.cat(parts, 3)
 
     def _layers(self, latent_frames: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor, torch.Tensor]:
         """The encoder undone as far as arithmetic can: background, coverage, and the figure's colour."""

@@ -1,4 +1,6 @@
+import numpy as np
 import pytest
+from safetensors.numpy import save_file
 
 from dynavid_core.atomic import atomic_path
 from dynavid_core.parallel import MAX_WORKERS, for_each_frame, map_frames
@@ -27,3 +29,10 @@ def test_progress_cancels_the_rest_of_the_work():
     with pytest.raises(InterruptedError):
         for_each_frame(started.append, 1000, cancel)
     assert len(started) <= MAX_WORKERS + 2
+
+
+def test_a_safetensors_file_is_as_readable_as_any_other(tmp_path):
+    (tmp_path / "plain").touch()
+    with atomic_path(tmp_path / "weights") as partial:
+        save_file({"weight": np.ones(1)}, partial)
+    assert (tmp_path / "weights").stat().st_mode == (tmp_path / "plain").stat().st_mode

@@ -10,7 +10,7 @@ from torch.nn.functional import binary_cross_entropy_with_logits, smooth_l1_loss
 
 from dynavid_core.atomic import atomic_path
 from dynavid_core.clip import SPACE_STRIDE, TIME_STRIDE
-from dynavid_core.mini.codec import BACKGROUND_CHANNELS, MiniCodec, padded, shrunk, to_cells
+from dynavid_core.mini.codec import BACKGROUND_CHANNELS, MiniCodec, shrunk, to_cells
 from dynavid_core.progress import Progress, no_progress
 
 # 0 would keep the components' own variances, and 1 would make them equal. In between, the
@@ -77,7 +77,7 @@ def fit_decoder(
     torch.manual_seed(0)
     latents = torch.cat([codec.encode(example.pictures / 255).permute(1, 2, 3, 0) for example in examples])
     truths = torch.cat(
-        [padded(torch.cat([e.pictures, e.figure[..., None].byte() * 255], 3)) for e in examples]
+        [_padded(torch.cat([e.pictures, e.figure[..., None].byte() * 255], 3)) for e in examples]
     ).unflatten(0, (-1, TIME_STRIDE))
 
     def loss() -> torch.Tensor:
@@ -109,6 +109,11 @@ def _train(
         optimizer.zero_grad()
         progress(step + 1, steps)
     network.requires_grad_(False)
+
+
+def _padded(frames: torch.Tensor) -> torch.Tensor:
+    """4n+1 frames to 4n+4: frame 0 fills a latent frame alone, as in Wan's VAE."""
+    return torch.cat([*[frames[:1]] * (TIME_STRIDE - 1), frames])
 
 
 def _crop_start(cells: int) -> int:
