@@ -19,7 +19,7 @@ Piece = tuple[Solid, float, tuple[float, float, float], Color]
 
 CLEARANCE = 0.6
 MAX_OBJECTS = 400
-OUTDOOR_REACH, ROOM_MARGIN = 32.0, 3.5
+OUTDOOR_REACH, ROOM_MARGIN = 32.0, 7.0
 WOOD, STONE, LEAF = (0.5, 0.35, 0.22), (0.66, 0.64, 0.6), (0.25, 0.52, 0.27)
 
 
