@@ -16,7 +16,10 @@ from .clip import Clip
 from .errors import DynaVidError
 from .parallel import for_each_frame
 
-VIDEO_SUFFIXES = (".mp4", ".mov", ".m4v", ".mkv", ".webm", ".avi", ".mpg", ".mpeg", ".mts", ".ts", ".gif")
+VIDEO_SUFFIXES = (
+    *(".mp4", ".mov", ".m4v", ".3gp", ".mkv", ".webm", ".avi", ".gif"),
+    *(".mpg", ".mpeg", ".mts", ".m2ts", ".ts", ".mxf", ".wmv", ".flv", ".ogv"),
+)
 IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".webp", ".tif", ".tiff", ".bmp")
 _CODECS = {".mp4": "libx264", ".mov": "libx264", ".mkv": "libx264", ".webm": "libvpx-vp9"}
 WRITTEN_VIDEO_SUFFIXES = tuple(_CODECS)
@@ -222,7 +225,8 @@ def _deep_png(path: Path) -> np.ndarray:
     """Pillow would cut a colour picture's 16 bits to 8."""
     import cv2
 
-    return cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_ANYDEPTH | cv2.IMREAD_COLOR)[..., ::-1]
+    bgr = cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_ANYDEPTH | cv2.IMREAD_COLOR)
+    return np.flip(np.asarray(bgr), axis=2)
 
 
 def read_image(path: Path) -> np.ndarray:

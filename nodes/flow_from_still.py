@@ -134,14 +134,15 @@ class FlowFromStill(io.ComfyNode):
         clip = Clip(*still_size(*picture_size, width, height), length, fps)
         if depth is not None and depth_file != NO_FILE:
             raise DynaVidError("There are two depths. Disconnect `depth`, or set `depth_file` to none.")
+        known = None
         if isinstance(depth, dict):
             known = _geometry_depth(depth)
         elif depth is not None:
             known = depth_map(from_image(depth[:1])[0], depth_kind, depth_range)
         elif depth_file != NO_FILE:
             known = read_depth(input_path(depth_file), depth_kind, depth_range)
-        else:
-            known = None if cutout is None else cutout_depth(from_mask(cutout)[0], *picture_size, depth_range)
+        elif cutout is not None:
+            known = cutout_depth(from_mask(cutout)[0], *picture_size, depth_range)
         flow = still_flow(
             known, camera, clip, picture_size=picture_size, same_unit=same_unit, progress=node_progress()
         )

@@ -36,10 +36,13 @@ class Output:
             raise DynaVidError(f"{path.name} holds vectors, not colours. Write to a video or a FOLDER/.")
 
     def check_spares(self, inputs: Iterable[Path]) -> None:
-        """Refuse to write over a file that is read, or into a folder of numbered ones."""
+        """Refuse to write over a file that is read, or among numbered ones that are."""
         target = self._path.resolve()
-        for path in inputs:
-            if os.path.realpath(path) in map(str, (target, target.parent)):
+        numbered = self._suffix not in (".safetensors", *WRITTEN_VIDEO_SUFFIXES)
+        # A camera may be a move, too long for a file's name, which only os.path takes calmly.
+        for path in (Path(os.path.realpath(name)) for name in inputs):
+            alike = path.parent == target.parent and path.suffix == target.suffix and is_pattern(path)
+            if path == target or (numbered and (path == target.parent or alike)):
                 raise DynaVidError(f"Writing {self._path} could overwrite the input {path}. Write elsewhere.")
 
     def write(self, flow: Flow, still: np.ndarray | None, progress: Progress) -> list[Path]:

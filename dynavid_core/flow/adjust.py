@@ -83,7 +83,7 @@ def _blurred(layers: np.ndarray, t: int, pixels: float, frames: float) -> np.nda
         cv2.scaleAdd(layers[other].astype(np.float32, copy=False), weight, mixed, mixed)
     if not pixels:
         return mixed
-    height, width = mixed.shape[:2]
+    height, width = layers.shape[1:3]
     factor = math.ceil(pixels / _WIDEST_BLUR)
     small = scale(mixed, math.ceil(width / factor), math.ceil(height / factor))
     return scale(
@@ -94,7 +94,7 @@ def _blurred(layers: np.ndarray, t: int, pixels: float, frames: float) -> np.nda
 def _add_noise(
     vectors: np.ndarray, valid: np.ndarray | None, snr_db: float, seed: int, progress: Progress
 ) -> None:
-    known = vectors.size if valid is None else 2 * max(np.count_nonzero(valid), 1)
+    known = vectors.size if valid is None else 2 * max(int(np.count_nonzero(valid)), 1)
     power = sum(float(np.square(field).sum(dtype=np.float64)) for field in vectors) / known
     sigma = np.float32(math.sqrt(power / 10 ** (snr_db / 10)))
 

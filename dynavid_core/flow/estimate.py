@@ -54,7 +54,7 @@ class Dis:
         # The solver keeps its buffers, and adapts its pyramid to the first size that it sees.
         if getattr(self._per_thread, "size", None) != size:
             preset = getattr(cv2, f"DISOPTICAL_FLOW_PRESET_{self.quality.upper()}")
-            self._per_thread.size, self._per_thread.solver = size, cv2.DISOpticalFlow_create(preset)
+            self._per_thread.size, self._per_thread.solver = size, cv2.DISOpticalFlow.create(preset)
         greys = (scale(cv2.cvtColor(to_uint8(frame), cv2.COLOR_RGB2GRAY), *size) for frame in (first, second))
         return scale_field(self._per_thread.solver.calc(*greys, None), width, height)
 

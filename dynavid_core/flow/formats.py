@@ -144,7 +144,7 @@ def read_exr(path: Path, channels: str) -> RawFlow:
     header = exr.read_header(path)
     ours = header.attributes.get("dynavid:version")
     if ours not in (None, _EXR_VERSION):
-        raise DynaVidError(f"{path.name} is in version {ours} of DynaVid's EXR layout. Update DynaVid.")
+        raise DynaVidError(f"{path.name} is in another version of DynaVid's EXR layout. Update DynaVid.")
     passes = _vector_passes(header)
     from_blender = channels.strip().lower() == "blender" or (not channels and len(passes) == 1)
     if from_blender:

@@ -29,7 +29,7 @@ def describe(flow: Flow) -> dict[str, Any]:
 
     def sums(t: int) -> list[float]:
         u, v = flow.vectors[t, ..., 0], flow.vectors[t, ..., 1]
-        speed = np.sqrt(u * u + v * v)
+        speed = np.abs(flow.vectors[t].view(np.complex64))
         return [*(float(plane.sum(dtype=np.float64)) for plane in (u, v, speed)), float(speed.max())]
 
     clip, pixels = flow.clip, flow.vectors.size // 2

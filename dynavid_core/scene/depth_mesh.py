@@ -175,7 +175,7 @@ def _midpoint_errors(grid: np.ndarray) -> np.ndarray:
         relative = np.max(misses, axis=0) / np.maximum(at(values), 1)
         at(errors)[:] = np.max([relative, *(at(errors, y, x) for y, x in below)], axis=0)
 
-    for half in 2 ** np.arange(int(np.log2(_TILE))):
+    for half in (2**level for level in range(int(np.log2(_TILE)))):
         diagonal = [(y * (half // 2), x * (half // 2)) for y in (-1, 1) for x in (-1, 1)]
         update(0, half, half, [(0, half)], diagonal)
         update(half, 0, half, [(half, 0)], diagonal)

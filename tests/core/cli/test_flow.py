@@ -73,6 +73,11 @@ def test_vace_colours_are_numbered_pngs_with_the_first_repeated():
         assert np.abs(read_image(file).astype(int) - flow_vis.flow_to_color(field)).max() <= 1
 
 
+def test_a_sequence_is_not_written_over_its_source():
+    assert dynavid("flow", "square.safetensors", "-o", "v.flo").code == 0
+    assert "overwrite" in dynavid("flow", "v.%04d.flo", "--size", "8x8", "-o", "v.flo").refusal
+
+
 def test_a_video_output_is_a_preview():
     assert dynavid("flow", "still.png", "--camera", "pan:5", "--frames", 5, "-o", "a.mp4").code == 0
     frames, _ = read_video(Path("a.mp4"))
