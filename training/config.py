@@ -89,6 +89,8 @@ class TrainConfig(Strict):
 
     precision: Literal["bf16", "float32"] = "bf16"
     gradient_checkpointing: bool = False
+    keep_attention: bool = False
+    """With gradient checkpointing, keep self-attention's results: more memory, for less arithmetic."""
     compile: bool = False
     save_every: NonNegativeInt = 500
     """0 saves only at the end."""

@@ -15,6 +15,7 @@ from .data.batches import random_batch
 from .data.plan import Plan
 from .models import empty_trainee, resolve_header
 from .optimizer import uses_muon
+from .recompute import checkpoint_blocks
 from .run_folder import saved_steps
 from .tasks import TASKS, Objective, autocast
 from .workload import Workload
@@ -63,8 +64,7 @@ def count_needs(config: TrainConfig) -> Needs:
         "optimizer_bytes": sum(slots[name] * p.nbytes for name, p in learning.items()),
         "block_bytes": max(sum(p.nbytes for p in b.parameters() if p.requires_grad) for b in model.blocks),
     }
-    if config.gradient_checkpointing:
-        model.enable_gradient_checkpointing()
+    checkpoint_blocks(model, config)
     objective = Objective(model, TASKS[config.model.kind])
     passes = _trace(config, objective)
     flop = sum(passes[clip].flop * weight for clip, weight in config.clips.items()) / sum(

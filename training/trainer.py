@@ -19,6 +19,7 @@ from .data.plan import Plan, Step
 from .lora import alphas
 from .models import load_trainee, resolve_header
 from .optimizer import Optimizer, rate_factor
+from .recompute import checkpoint_blocks
 from .report import Report
 from .run_folder import OPTIMIZER_FILE, WEIGHTS_FILE, check_resumable, saved_steps, saving_step, weights_file
 from .samples import Samples
@@ -47,13 +48,12 @@ class Trainer:
 
         self.trainee = load_trainee(config)
         model = self.trainee.model
+        checkpoint_blocks(model, config)
         if config.compile:
             # Each size, conditioning and kind of block compiles once; past the limit torch runs eagerly.
             torch._dynamo.config.recompile_limit = 64
             for block in model.blocks:
                 block.forward = torch.compile(block.forward, dynamic=False)
-        if config.gradient_checkpointing:
-            model.enable_gradient_checkpointing()
         objective = Objective(model, self.task)
         self.samples = Samples(config, self.plan, objective) if config.samples.every else None
         self.objective = self.cluster.spread(objective)

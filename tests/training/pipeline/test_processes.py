@@ -28,6 +28,7 @@ def runs(tmp_path_factory, latents, bases):
         "samples": {"every": 2, "count": 1, "steps": 1},
     }
     shared = {"batch_size": 4, "gradient_checkpointing": True}
+    own["motion"]["keep_attention"] = True
 
     def configs(name, steps=3):
         return [tiny_config(k, folder / name / k, latents, steps=steps, **shared, **own[k]) for k in KINDS]

@@ -12,6 +12,7 @@ from dynavid_training.models import empty_trainee
 from dynavid_training.trainer import Trainer
 from dynavid_training.workload import Workload
 from support.command_line import dynavid_train
+from support.random_models import TINY
 from support.training_runs import tiny_config, write_config
 
 BASE, ENCODER = 4_999_787_712, 1_478_016
@@ -116,6 +117,15 @@ def test_the_dry_runs_figures_are_those_of_a_real_pass(tmp_path, latents, bases)
     assert needs.activation_bytes == pytest.approx(real.peak_bytes, rel=0.1)
     saved = sum(path.stat().st_size for path in (tmp_path / "step-000003").iterdir())
     assert needs.checkpoint_bytes == pytest.approx(saved, rel=0.1)
+
+
+def test_keeping_attention_saves_its_second_run_in_every_block(tmp_path, latents):
+    plain, kept = (
+        count_needs(tiny_config("video", tmp_path, latents, gradient_checkpointing=True, keep_attention=keep))
+        for keep in (False, True)
+    )
+    clips, tokens = 2, 12
+    assert plain.flop_per_step - kept.flop_per_step == clips * TINY.layers * 4 * tokens**2 * TINY.width
 
 
 def test_a_workload_counts_products_and_the_memory_that_is_alive_together():

@@ -94,7 +94,7 @@ def test_a_start_image_is_clean_out_of_the_loss_and_given_as_in_sampling(tmp_pat
 def test_how_a_step_is_computed_does_not_change_its_result(tmp_path, latents, bases):
     shared = {"base": bases / "video.safetensors", "batch_size": 4, "control_noise": 0.1, "text_dropout": 0.5}
     train(tiny_config("flow_branch", tmp_path / "plain", latents, **shared))
-    changes = {"micro_batch": 4, "gradient_checkpointing": True}
+    changes = {"micro_batch": 4, "gradient_checkpointing": True, "keep_attention": True}
     train(tiny_config("flow_branch", tmp_path / "other", latents, **shared, **changes))
     assert largest_gap(trained(tmp_path / "plain"), trained(tmp_path / "other")) < 2e-5
 

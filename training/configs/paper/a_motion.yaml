@@ -12,6 +12,7 @@ datasets:
 steps: 5000
 batch_size: 16
 gradient_checkpointing: true
+keep_attention: true
 optimizer:
   learning_rate: 1.0e-5
   weight_decay: 1.0e-4
