@@ -16,6 +16,7 @@ from ..progress import Progress, no_progress
 from ..sequence import files_of, is_pattern, write_sequence
 from . import formats
 from .chain import origins, pick
+from .edit import stacked
 from .field import Flow
 
 _READERS: dict[str, Callable[[Path, str], formats.RawFlow]] = {
@@ -91,10 +92,12 @@ def _read_foreign(
     depth = None if first.depth is None else np.empty((clip.frames, height, width), np.float32)
 
     def fill(t: int) -> None:
-        raw = first if t < per_file else read(paths[t], channels)
+        file = paths[t // per_file]
+        # A .npy is mapped anew, so that the fields already copied leave memory.
+        raw = first if t < per_file and file.suffix.lower() != ".npy" else read(file, channels)
         if raw.u.shape != first.u.shape or (raw.depth is None) != (depth is None):
             raise DynaVidError(
-                f"{paths[t].name} differs from {paths[0].name} in size or passes. Export both again."
+                f"{file.name} differs from {paths[0].name} in size or passes. Export both again."
             )
         with np.errstate(over="ignore", invalid="ignore"):
             u, v = (np.asarray(plane[t % per_file], np.float32) for plane in (raw.u, raw.v))
@@ -139,8 +142,22 @@ def _read_ours(path: Path, max_frames: int | None) -> Flow:
         clip = Clip(width, height, min(fields + 1, max_frames or fields + 1), float(header["fps"]))
         if any(file.get_slice(name).get_dtype() != _LAYERS[name] for name in names):
             raise ValueError
-        layers = {name: file.get_slice(name)[: clip.frames - (name != "depth")] for name in names}
-        return Flow(fps=clip.fps, **layers)
+        return Flow(fps=clip.fps, **{name: _read_layer(path, name, clip) for name in names})
+
+
+def _read_layer(path: Path, name: str, clip: Clip) -> np.ndarray:
+    """The file is mapped anew for each frame, since one mapping would double the memory in use."""
+
+    def plane(t: int) -> np.ndarray:
+        with _open_ours(path) as file:
+            return file.get_slice(name)[t : t + 1][0]
+
+    count, shape = clip.frames - (name != "depth"), (clip.height, clip.width, 2)[: 2 + (name == "vectors")]
+    with _open_ours(path) as file:
+        stored, *frame_shape = file.get_slice(name).get_shape()
+        if stored < count or tuple(frame_shape) != shape:
+            raise ValueError
+    return stacked(plane, (count, *shape), np.float32 if _LAYERS[name] == "F32" else bool)
 
 
 def check_flow_name(path: Path) -> None:

@@ -6,7 +6,6 @@ import numpy as np
 
 from ..flow.chain import Points, pixel_grid, usual_vector
 from ..flow.field import Flow
-from ..progress import Progress, no_progress
 from ..video import cover
 
 # Above this area one pixel in four is followed. Edges then step by two pixels, and all else is as sharp.
@@ -41,16 +40,3 @@ def warped_frames(
         picture = cv2.remap(still, source, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
         # Lone pixels are strays, whether drawn or missed.
         yield picture.reshape(still.shape), cv2.medianBlur(trusted, 3).view(bool)
-
-
-def warp_still(
-    still: np.ndarray, flow: Flow, progress: Progress = no_progress
-) -> tuple[np.ndarray, np.ndarray]:
-    """All of `warped_frames`: ([T, H, W, C], bool [T, H, W])."""
-    clip = flow.clip
-    frames = np.empty((clip.frames, clip.height, clip.width, still.shape[2]), still.dtype)
-    trusted = np.empty(frames.shape[:3], bool)
-    for t, (picture, mask) in enumerate(warped_frames(still, flow)):
-        frames[t], trusted[t] = picture, mask
-        progress(t + 1, clip.frames)
-    return frames, trusted

@@ -12,10 +12,14 @@ from support.motion import square_flow, steady_flow, texture
 STILL = texture(96, 64)
 
 
+def pushed(flow):
+    return map(np.stack, zip(*warp.warped_frames(STILL, flow), strict=True))
+
+
 @pytest.mark.parametrize("dense_area", [10**6, 0], ids=["every pixel", "one in four"])
 def test_a_slide_is_exact_and_its_new_edge_is_not_trusted(monkeypatch, dense_area):
     monkeypatch.setattr(warp, "_DENSE_AREA", dense_area)
-    frames, trusted = warp.warp_still(STILL, steady_flow(5, (3, 0), 96, 64))
+    frames, trusted = pushed(steady_flow(5, (3, 0), 96, 64))
     np.testing.assert_array_equal(frames[4, :, 12:], STILL[:, :-12])
     assert trusted[4, :, 12:].all() and not trusted[4, :, :11].any()
 
@@ -23,7 +27,7 @@ def test_a_slide_is_exact_and_its_new_edge_is_not_trusted(monkeypatch, dense_are
 @pytest.mark.parametrize("depth", [False, True])
 def test_what_an_object_passes_over_comes_back_unmoved(depth):
     flow, masks = square_flow(12, (5, 0), depth=depth)
-    frames, trusted = warp.warp_still(STILL, flow)
+    frames, trusted = pushed(flow)
     t = 10
     np.testing.assert_array_equal(frames[t][masks[t]], STILL[masks[0]])
     untouched = ~masks[t] & ~masks[0]
@@ -36,7 +40,7 @@ def test_depth_decides_what_is_in_front():
     post = np.zeros_like(masks)
     post[:, :, 40:48] = True
     depth = np.where(post, 1, np.where(masks, 2, 6))
-    frames, _ = warp.warp_still(STILL, Flow(flow.vectors * ~post[:-1, ..., None], depth=depth))
+    frames, _ = pushed(Flow(flow.vectors * ~post[:-1, ..., None], depth=depth))
     np.testing.assert_array_equal(frames[4, :, 40:48], STILL[:, 40:48])
     np.testing.assert_array_equal(frames[6, 24:40, 48:62], STILL[24:40, 18:32])
 
