@@ -5,10 +5,12 @@ import pkgutil
 
 from comfy_api.latest import ComfyExtension, io
 
+from .host.links import with_links_checked
+
 __version__ = "0.1.0"
 
 
 class DynaVidExtension(ComfyExtension):
     async def get_node_list(self) -> list[type[io.ComfyNode]]:
         families = (importlib.import_module(f".{m.name}", __name__) for m in pkgutil.iter_modules(__path__))
-        return [node for family in families for node in getattr(family, "NODES", ())]
+        return [with_links_checked(node) for family in families for node in getattr(family, "NODES", ())]
