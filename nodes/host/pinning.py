@@ -4,7 +4,6 @@ The held steps run first, and the user's sampler then gets an ordinary noisy lat
 its schedule. It never sees the guide, so its history, noise and scaling cannot be upset by it.
 """
 
-import logging
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -13,11 +12,11 @@ import comfy.model_base
 import comfy.samplers
 import torch
 from comfy.patcher_extension import WrappersMP
-from comfy_execution.utils import get_executing_context
-from server import PromptServer
 
 from dynavid_core.errors import DynaVidError
 from dynavid_core.guides.pinning import Window, held_steps
+
+from .notice import notify
 
 _KEY = "dynavid_time_to_move"
 
@@ -56,7 +55,7 @@ def attach_pin(model: Any, pin: Pin) -> Any:
         levels, resumed = sigmas.tolist(), not noise.any()
         fitted = pin.window.fit(levels, resumed)
         if pin.window.skipped_by(levels):
-            _tell_user(
+            notify(
                 f"This schedule skips Time-to-Move's window ({pin.window}), so a step was added inside it. "
                 "More steps, a higher shift or a lower release_noise will hold the motion better."
             )
@@ -125,10 +124,3 @@ class _HeldSampler(comfy.samplers.Sampler):
             )
         # The start frame stays clean, as a second sampler needs it if this one stops early.
         return latent.lerp(samples.to(latent), free)
-
-
-def _tell_user(message: str) -> None:
-    logging.warning(message)
-    if context := get_executing_context():
-        server = PromptServer.instance
-        server.send_progress_text(message, context.node_id, server.client_id)
