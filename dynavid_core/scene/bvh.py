@@ -96,7 +96,7 @@ def parse_bvh(path: Path) -> Bvh:
     except DynaVidError:
         raise
     except ValueError as error:
-        cause = str(error).partition("; use `usecols`")[0].rstrip(".")
+        cause = str(error).partition("; use `usecols`")[0].rstrip(".")[:200]
         raise DynaVidError(f"{path.name} cannot be read as BVH: {cause}. Export it again.") from None
     return Bvh(skeleton, channels, values, frame_time)
 

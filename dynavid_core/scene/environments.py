@@ -203,7 +203,7 @@ def _room(low: np.ndarray, high: np.ndarray, ceiling: float, random: Generator) 
 
 def _prop(solid: Solid, base: ArrayLike, size: ArrayLike, heading_deg: float, color: ArrayLike) -> Prop:
     """Rounded, so that a recipe which stores it is short."""
-    base_mm, size_mm, shade = (tuple(np.round(values, 3).tolist()) for values in (base, size, color))
+    base_mm, size_mm, shade = (tuple(np.asarray(values).round(3).tolist()) for values in (base, size, color))
     return Prop(solid, base_mm, size_mm, round(heading_deg, 1), shade)
 
 

@@ -111,7 +111,7 @@ class Document:
         file = buffer_file(self.path, uri)
         if not file.is_file():
             raise DynaVidError(
-                f"{self.path.name} needs {uri}, which is not beside it. Add it, or use a .glb."
+                f"{self.path.name} needs {uri[:80]}, which is not beside it. Add it, or use a .glb."
             )
         self.spend(file.stat().st_size // 16)
         return file.read_bytes()

@@ -24,7 +24,7 @@ def read_shapes(document: Document, rig: Rig) -> list[Shape]:
     # Without this one the file still loads, but with one object where there should be a forest.
     unread += [extension for extension in root.extensionsUsed if extension == "EXT_mesh_gpu_instancing"]
     if unread:
-        raise DynaVidError(f"{name} uses {unread[0]}, which DynaVid does not read. {EXPORT_GLB}")
+        raise DynaVidError(f"{name} uses {unread[0][:80]}, which DynaVid does not read. {EXPORT_GLB}")
     surfaces = [
         [
             part
@@ -76,7 +76,7 @@ def _shape(
         skeleton = document.root.skins[node.skin]
         drivers = skeleton.joints
         joints, weights = _influences(document, parts, counts, len(drivers))
-        binds = np.eye(4)
+        binds: np.ndarray = np.eye(4)
         if skeleton.inverseBindMatrices is not None:
             binds = document.array(skeleton.inverseBindMatrices, 16)[: len(drivers)]
             binds = binds.reshape(len(drivers), 4, 4).swapaxes(1, 2)
@@ -136,11 +136,9 @@ def _influences(
         ):
             if (accessor := part.attributes.get(f"{name}_{number}")) is not None:
                 table[end - count : end, number] = document.array(accessor, 4).reshape(count, 4)
-    joints, weights = (
-        np.where(weights > 0, joints, 0).reshape(-1, 4 * sets),
-        weights.reshape(-1, 4 * sets).clip(0),
-    )
+    joints[weights <= 0] = 0
     if not 0 <= joints.min() <= joints.max() < joint_count:
         raise ValueError("a vertex names a joint that its skin lacks")
-    weights[weights.sum(axis=1) == 0, 0] = 1
-    return joints, weights / weights.sum(axis=1, keepdims=True)
+    shares = weights.reshape(-1, 4 * sets).clip(0)
+    shares[shares.sum(axis=1) == 0, 0] = 1
+    return joints.reshape(shares.shape), shares / shares.sum(axis=1, keepdims=True)

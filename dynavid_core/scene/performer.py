@@ -138,7 +138,7 @@ def _angle_curves(action: Action) -> Callable[[np.ndarray], dict[str, np.ndarray
 
     def angles(cycles: np.ndarray) -> dict[str, np.ndarray]:
         left, right = curve(cycles % 1).T, curve((cycles + 0.5 * action.alternate) % 1).T
-        channels = {}
+        channels: dict[str, np.ndarray] = {}
         for name, on_left, on_right in zip(action.keys, left, right, strict=True):
             channels |= {name: on_left, f"{name}_l": on_left, f"{name}_r": on_right}
         return channels

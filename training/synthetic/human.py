@@ -39,7 +39,7 @@ ACTION_TAKES = tuple(Take(name, "{} " + action.caption, action.duration) for nam
 def human_recipe(
     name: str, split: Split, seconds: float, random: Generator, takes: Sequence[Take], folder: Path
 ) -> Recipe:
-    take = takes[random.integers(len(takes))]
+    take = takes[int(random.integers(len(takes)))]
     count = int(random.choice(list(GROUP_SHARES), p=list(GROUP_SHARES.values())))
     # A caption that names its own subject would be wrong of a group.
     count = count if "{}" in take.caption else 1
@@ -115,8 +115,8 @@ def _camera(survey: Survey, seconds: float, stand_back: float, random: Generator
     bearings = first_bearing + random.choice([-1, 1]) * random.uniform(4, 20) * times
     views = [survey.fit(lens_intrinsics(lens_mm), bearing, follow=True) for bearing in bearings[[0, -1]]]
     target, distance = max(views, key=lambda view: view[1])
-    distances = distance * stand_back * np.linspace(*random.uniform(0.9, 1.2, 2), len(times))
-    heights = np.linspace(*random.uniform(0.9, 2, 2), len(times))
+    distances = distance * stand_back * np.interp(times, [0, seconds], random.uniform(0.9, 1.2, 2))
+    heights = np.interp(times, [0, seconds], random.uniform(0.9, 2, 2))
     eyes = target + survey.track(times) + bearing_direction(bearings) * distances[:, None]
     eyes[:, 1] = heights
     pitches = np.degrees(np.arctan2(target[1] - heights, distances))

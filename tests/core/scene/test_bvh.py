@@ -94,6 +94,7 @@ def test_an_opening_t_pose_is_not_motion(saved):
         (ARM[:-4], "number of columns changed"),
         (ARM.replace(" 20 0 0", " 20 0"), "8 numbers for 9 channels"),
         (ARM.replace("170", "170,5"), "'170,5'"),
+        (ARM.replace("OFFSET 10", "OFFSET " + "x" * 5000), "could not convert"),
         (ARM.replace("-170", "nan"), "NaN"),
         (ARM.replace("Time: 1", "Time: 0"), "frame time"),
         (ARM.replace("Yrotation", "Wrotation"), "unknown channel"),
@@ -103,8 +104,9 @@ def test_an_opening_t_pose_is_not_motion(saved):
     ids=lambda value: value[-20:],
 )
 def test_a_file_that_cannot_be_read_says_why(saved, text, message):
-    with pytest.raises(DynaVidError, match=message):
+    with pytest.raises(DynaVidError, match=message) as refusal:
         load_scene(saved(text))
+    assert len(str(refusal.value)) < 300
 
 
 def test_utf16_is_named_as_the_cause(saved):
