@@ -10,7 +10,7 @@ from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
-from pydantic import BaseModel, Field, TypeAdapter, ValidationError
+from pydantic import BaseModel, Field, TypeAdapter
 
 from ..errors import DynaVidError
 from ..tables import read_utf8
@@ -53,14 +53,15 @@ class Widget:
 
 def read_graph(path: Path) -> dict[str, Any]:
     text = read_utf8(path, MAX_WORKFLOW_BYTES)
+    graph = None
     try:
         graph = json.loads(text)
+        TypeAdapter(dict[str, _Node]).validate_json(text)
+    except (ValueError, RecursionError):
         if isinstance(graph, dict) and isinstance(graph.get("nodes"), list):
             twin = path.parent / "api" / path.name
             remedy = f"Use {twin}." if twin.is_file() else _EXPORT
-            raise DynaVidError(f"{path.name} is in the editor's format, which a server cannot run. {remedy}")
-        TypeAdapter(dict[str, _Node]).validate_json(text)
-    except (json.JSONDecodeError, ValidationError, RecursionError):
+            raise DynaVidError(f"{path.name} is in the editor's format, not the API's. {remedy}") from None
         raise DynaVidError(f"{path.name} is not a workflow in API format. {_EXPORT}") from None
     return graph
 

@@ -2,6 +2,7 @@ import json
 import subprocess
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from PIL import Image
@@ -34,7 +35,12 @@ class Job:
         return ["batch", workflow, self.list, "--server", self.url, "-o", self.out]
 
     def run(self, shots=None, *options):
-        return dynavid(*self.arguments(shots), *options)
+        return self.command(*self.arguments(shots), *options)
+
+    def command(self, *arguments):
+        # Once the browser is open, this thread's event loop belongs to playwright.
+        with ThreadPoolExecutor(1) as pool:
+            return pool.submit(dynavid, *arguments).result()
 
     def settings(self, shots):
         """What each shot would set, by name."""

@@ -1,15 +1,25 @@
 """What a batch sends to a real server, and what it leaves in its folder."""
 
 import csv
-from pathlib import PurePosixPath, PureWindowsPath
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path, PurePosixPath, PureWindowsPath
 
+import pytest
+import torch
 from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 
 from dynavid_core.batch.folder import result_names, safe_stem
 from dynavid_core.flow.files import read_flow, write_flow
-from support.motion import steady_flow
+from dynavid_core.video import read_video
+from support.motion import sliding_frames, steady_flow
+from support.server import REPOSITORY
 
 AWKWARD = 'aAé走 ./\\:*"\0\u0301-_'
 
@@ -113,3 +123,29 @@ def test_result_names_are_distinct_and_stay_in_the_folder_on_any_system(shot, re
     for name in names:
         assert PureWindowsPath(name).parts == PurePosixPath(name).parts and name.startswith(stem)
         assert not set(name) & set('<>:"|?*') and ".." not in name
+
+
+def test_the_summary_has_each_shots_motion_score(job):
+    for name, vector in (("right", (2, 0)), ("left", (-2, 0))):
+        write_flow(job.folder / f"{name}.safetensors", steady_flow(5, vector, 160, 128))
+    job.graph = job.comfy.graph()
+    frames = job.graph.give(torch.from_numpy(sliding_frames(5, (2, 0)) / 255).float())
+    job.add("Score", "MotionScore", frames=frames, flow=job.add("Guide", "LoadFlow", file="absent.flo"))
+    assert "score 0.00" in job.run("shot;file\nright;right.safetensors\nleft;left.safetensors\n").out
+    right, left = (float(row["score"].replace(",", ".")) for row in table(job, ";"))
+    assert right > 0.9 > 0.1 > left and job.summary[0]["scores"]["Score"]["score"] == right
+
+
+@pytest.mark.skipif(not shutil.which("jq"), reason="the HTTP example needs jq")
+def test_the_manuals_examples_run(job):
+    graph = job.comfy.graph("mini_camera")
+    for stage in ("DynaVidMotionGen", "FlowGuidedVideo"):
+        graph.find(stage).set(steps=1, width=64, height=64, frames=5)
+    (job.folder / "workflows" / "api").mkdir(parents=True)
+    (job.folder / "workflows" / "api" / "mini_camera.json").write_text(json.dumps(graph.prompt))
+    blocks = re.findall(r"```sh\n(.*?)```", (REPOSITORY / "docs" / "api.md").read_text("utf-8"), re.DOTALL)
+    script = "".join(blocks).replace("http://127.0.0.1:8188", job.url)
+    settings = {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
+    subprocess.run(["bash", "-eo", "pipefail", "-c", script], cwd=job.folder, env=settings, check=True)
+    for name in ("shots/orbit.mp4", "shots/push_in.mp4", "truck.mp4"):
+        assert read_video(job.folder / "out" / name)[0].shape == (5, 64, 64, 3)

@@ -9,7 +9,6 @@ from hypothesis import strategies as st
 from dynavid_core.batch.cells import cell_value
 from dynavid_core.batch.workflow import Widget
 from dynavid_core.errors import DynaVidError
-from support.command_line import dynavid
 from support.server import REPOSITORY
 
 EXPECTED = {
@@ -89,7 +88,7 @@ def test_headings_reach_the_stages_of_a_shipped_workflow(job):
 
 def test_a_workflow_that_cannot_run_is_refused(job):
     editors = REPOSITORY / "workflows" / "mini_text.json"
-    assert str(editors.parent / "api" / editors.name) in dynavid("batch", editors).refusal
+    assert str(editors.parent / "api" / editors.name) in job.command("batch", editors).refusal
     job.graph = job.comfy.graph("wan5b_text")
     job.graph.find("VAELoader").set(vae_name="absent.safetensors")
     assert "the server has no" in job.run("seed\n1\n").err
@@ -99,7 +98,7 @@ def test_a_workflow_that_cannot_run_is_refused(job):
 
 def test_without_a_list_the_columns_are_listed(job):
     command, workflow, _, *server, _, _ = job.arguments()
-    assert 'Prompt.text = "default"' in dynavid(command, workflow, *server).out.splitlines()
+    assert 'Prompt.text = "default"' in job.command(command, workflow, *server).out.splitlines()
 
 
 def number(text, kind, delimiter=";", most=2**64 - 1):
