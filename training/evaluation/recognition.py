@@ -1,6 +1,6 @@
 """Whether a video shows the prompted colour and action, by a classifier that has seen only true renders."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import count, islice, product
 from pathlib import Path
@@ -16,13 +16,14 @@ from dynavid_core.progress import Progress, no_progress
 from dynavid_core.scene.render import render
 from dynavid_core.video import scale, to_uint8, write_image
 
-from ..mini.scenes import CLIP, Shot, random_shot
+from ..mini.scenes import CLIP, Shot, plain_shot, random_shot
 from .finding import Cell, Finding
-from .held_out import FIRST_SEED, held_out_shots
+from .held_out import FIRST_SEED
 from .intervals import share_interval
 
 TOPICS = ("colour", "action")
 TRAINING_SHOTS, STEPS = 480, 400
+ACCURACY_COLUMNS = {"Videos": "", "Clips": ","} | dict.fromkeys(("Colour", "Action", "Both"), ".0%")
 
 _CHOICES = [list(VOCABULARY[topic]) for topic in TOPICS]
 _SEEN_SIZE, _SEEN_FRAMES = (64, 48), slice(None, None, 2)
@@ -39,6 +40,7 @@ class Example:
 
     frames: np.ndarray
     words: Words
+    seed: int = 0
 
 
 class Recogniser(nn.Sequential):
@@ -110,6 +112,12 @@ def train_recogniser(
     return model
 
 
+def standard_recogniser(share: float = 1.0) -> Recogniser:
+    return train_recogniser(
+        true_renders(0, max(round(TRAINING_SHOTS * share), 2)), max(round(STEPS * share), 8)
+    )
+
+
 def _varied(clips: torch.Tensor) -> torch.Tensor:
     """Shifted, softened and exposed at random, so that a few hundred clips cannot be learnt by heart."""
     shifted = clips.roll(torch.randint(-5, 6, (2,)).tolist(), (2, 3)) / 255
@@ -117,46 +125,55 @@ def _varied(clips: torch.Tensor) -> torch.Tensor:
     return shifted.lerp(shifted.roll((1, 1), (2, 3)), softness / 2).mul_(0.85 + 0.3 * gain)
 
 
-def generations(pipeline: Pipeline, clips: int, progress: Progress = no_progress) -> list[Example]:
-    """Both stages at seeds 0, 1, 2 and on, through every prompt in turn, under held-out cameras."""
+def generations(
+    make: Callable[[Request], np.ndarray], clips: int, progress: Progress = no_progress
+) -> list[Example]:
+    """The videos of seeds 0, 1, 2 and on, which go through every colour, action and setting in turn."""
     pairs, settings, examples = [*product(*_CHOICES)], list(VOCABULARY["setting"]), []
-    for seed, shot in enumerate(held_out_shots(clips)):
+    for seed in range(clips):
         colour, action = words = pairs[seed % len(pairs)]
-        request = Request(f"a {colour} figure, {action}, {settings[seed % len(settings)]}", seed)
-        frames = pipeline.generate_video(request, pipeline.generate_motion(request, shot.camera))
-        examples.append(Example(_shrunk(frames, _SHEET_SIZE), words))
+        frames = make(Request(f"a {colour} figure, {action}, {settings[seed % len(settings)]}", seed))
+        examples.append(Example(_shrunk(frames, _SHEET_SIZE), words, seed))
         progress(seed + 1, clips)
     return examples
+
+
+def accuracy(name: str, examples: Sequence[Example], recogniser: Recogniser) -> list[Cell]:
+    """A row under ACCURACY_COLUMNS."""
+    right = np.array(recogniser.recognise(examples)) == np.array([example.words for example in examples])
+    return [name, len(examples), *map(share_interval, [*right.T, right.all(axis=1)])]
 
 
 def recognition_finding(
     pipeline: Pipeline, clips: int, sheet: Path, recogniser: Recogniser, progress: Progress = no_progress
 ) -> Finding:
     """The accuracy on held-out true renders and on generations, which are all drawn on `sheet`."""
-    generated = generations(pipeline, clips, progress)
+
+    def both_stages(request: Request) -> np.ndarray:
+        camera = plain_shot(FIRST_SEED + request.seed).camera
+        return pipeline.generate_video(request, pipeline.generate_motion(request, camera))
+
+    generated = generations(both_stages, clips, progress)
     draw_sheet(generated, recogniser.recognise(generated), sheet)
-    rows: list[list[Cell]] = []
-    for name, examples in (
-        ("True renders, held out", true_renders(FIRST_SEED, 2 * clips)),
-        ("Generated", generated),
-    ):
-        right = np.array(recogniser.recognise(examples)) == np.array([example.words for example in examples])
-        rows.append([name, len(examples), *map(share_interval, [*right.T, right.all(axis=1)])])
-    columns = {"Videos": "", "Clips": ","} | dict.fromkeys(("Colour", "Action", "Both"), ".0%")
+    rows = [
+        accuracy("True renders, held out", true_renders(FIRST_SEED, 2 * clips), recogniser),
+        accuracy("Generated", generated, recogniser),
+    ]
     method = (
-        f"Seeds 0 to {clips - 1}, none left out. Chance gets both right once in {len([*product(*_CHOICES)])}."
+        f"Seeds 0 to {clips - 1}, none left out, each under a held-out orbit, pan or dolly, "
+        f"or a still camera. Chance gets both right once in {len([*product(*_CHOICES)])}."
     )
-    return Finding("recognition", method, columns, rows)
+    return Finding("recognition", method, ACCURACY_COLUMNS, rows)
 
 
 def draw_sheet(examples: Sequence[Example], recognised: Sequence[Words], path: Path) -> None:
     """A strip of frames for each seed, under its prompt. A miss is red, and says what was seen instead."""
     cells = []
-    for seed, (example, seen) in enumerate(zip(examples, recognised, strict=True)):
+    for example, seen in zip(examples, recognised, strict=True):
         strip = np.hstack([*example.frames[list(_SHEET_FRAMES)]])
         cell = np.pad(strip, ((_CAPTION_HEIGHT, 2), (3, 3), (0, 0)), constant_values=24)
         missed = seen != example.words
-        text = f"{seed}: {' '.join(example.words)}" + missed * f", seen as {' '.join(seen)}"
+        text = f"{example.seed}: {' '.join(example.words)}" + missed * f", seen as {' '.join(seen)}"
         colour = (255, 110, 100) if missed else (225, 225, 225)
         cells.append(cv2.putText(cell, text, (4, 13), cv2.FONT_HERSHEY_SIMPLEX, 0.42, colour, 1, cv2.LINE_AA))
     cells += [np.full_like(cells[0], 24)] * (-len(cells) % _SHEET_COLUMNS)

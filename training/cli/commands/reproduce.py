@@ -4,13 +4,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
-from typer import Option
+from typer import Argument, Option
 
 from dynavid_core.cli.app import progress_bar
 from dynavid_core.mini import WEIGHTS_FOLDER
 
 if TYPE_CHECKING:
     from ...evaluation.finding import Finding
+    from ...evaluation.short_runs import ShortRuns
 
 command = typer.Typer(
     help="Measure one finding, with 95% intervals over its test clips.", rich_markup_mode=None
@@ -28,6 +29,11 @@ Model = Annotated[Path, Option(show_default=False, help="A folder from `dynavid-
 Clips = Annotated[int, Option(min=2, max=100_000, help="How many test clips.")]
 Flows = Annotated[Path | None, Option(help="A folder of flow files or videos. Default: held-out shots.")]
 Mocap = Annotated[Path | None, Option(help="A folder of BVH captures, for a further test of stage 2.")]
+Work = Annotated[
+    Path, Argument(help="The work folder of `dynavid-train mini`. Runs are kept in it, and resume.")
+]
+Share = Annotated[float, Option(min=0.001, max=100, help="Scales all the training: 0.02 is a trial.")]
+Compile = Annotated[bool, Option(help="Twice as fast, and needs a C++ compiler.")]
 
 
 def report(finding: "Finding", output: Path, page: Path | None) -> None:
@@ -74,9 +80,7 @@ def noise(
 def recognition(
     model: Model = WEIGHTS_FOLDER,
     clips: Clips = 48,
-    effort: Annotated[
-        float, Option(min=0.02, max=100, help="Scales the classifier's data and training.")
-    ] = 1.0,
+    share: Share = 1.0,
     output: Output = OUTPUT,
     page: Page = None,
 ) -> None:
@@ -84,21 +88,13 @@ def recognition(
     from dynavid_core.headless.model_folder import motion_stage
     from dynavid_core.headless.pipeline import Pipeline
 
-    from ...evaluation.recognition import (
-        STEPS,
-        TRAINING_SHOTS,
-        recognition_finding,
-        train_recogniser,
-        true_renders,
-    )
+    from ...evaluation.recognition import recognition_finding, standard_recogniser
 
     motion_stage(model, with_camera=True)
-    sheet = page.parent / "images" / "recognition.jpg" if page else output / "recognition.jpg"
+    sheet = _sheet("recognition", output, page)
     with progress_bar("recognition") as progress:
-        examples = true_renders(0, round(TRAINING_SHOTS * effort))
-        recogniser = train_recogniser(examples, round(STEPS * effort), progress)
-        report(recognition_finding(Pipeline(model), clips, sheet, recogniser, progress), output, page)
-    typer.echo(f"The contact sheet is {sheet}.", err=True)
+        finding = recognition_finding(Pipeline(model), clips, sheet, standard_recogniser(share), progress)
+    report(finding, output, page)
 
 
 @command.command()
@@ -151,3 +147,69 @@ def mini(
     recognition(model, output=output, page=page)
     noise(model, output=output, page=page)
     codes(str(model), output=output, page=page)
+
+
+@command.command()
+def mixing(
+    work: Work,
+    clips: Clips = 24,
+    share: Share = 1.0,
+    compile: Compile = True,
+    output: Output = OUTPUT,
+    page: Page = None,
+) -> None:
+    """Train stage 1 with and without synthetic motion, and with and without batch mixing."""
+    from ...evaluation.findings.ablations import camera_mixing_finding, text_mixing_finding
+
+    for measure in (text_mixing_finding, camera_mixing_finding):
+        report(measure(_runs(work, share, compile), clips), output, page)
+
+
+@command.command()
+def branch(
+    work: Work,
+    clips: Clips = 24,
+    share: Share = 1.0,
+    compile: Compile = True,
+    output: Output = OUTPUT,
+    page: Page = None,
+) -> None:
+    """Train camera branches from our start and the authors', with a trained and a frozen encoder."""
+    from ...evaluation.findings.ablations import branch_finding
+
+    report(branch_finding(_runs(work, share, compile), clips), output, page)
+
+
+@command.command()
+def rendered_video(
+    work: Work,
+    model: Model = WEIGHTS_FOLDER,
+    clips: Clips = 48,
+    share: Share = 1.0,
+    compile: Compile = True,
+    output: Output = OUTPUT,
+    page: Page = None,
+) -> None:
+    """Fine-tune the video model on rendered video, and compare it with two stages on rendered flow."""
+    from dynavid_core.headless.model_folder import video_stage
+    from dynavid_core.headless.pipeline import Pipeline
+
+    from ...evaluation.findings.rendered_video import rendered_video_finding
+    from ...evaluation.recognition import standard_recogniser
+
+    video_stage(model)
+    runs, sheet = _runs(work, share, compile), _sheet("rendered-video", output, page)
+    report(
+        rendered_video_finding(runs, Pipeline(model), clips, sheet, standard_recogniser(share)), output, page
+    )
+
+
+def _runs(work: Path, share: float, compile: bool) -> "ShortRuns":
+    from ...evaluation.short_runs import ShortRuns
+    from ...mini.recipe import Recipe
+
+    return ShortRuns(Recipe(work, share, compile))
+
+
+def _sheet(name: str, output: Path, page: Path | None) -> Path:
+    return (page.parent / "images" if page else output) / f"{name}.jpg"
