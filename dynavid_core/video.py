@@ -77,15 +77,13 @@ def _decoded(path: Path, stream: Any) -> Iterator[Any]:
 
 def _info(stream: Any, first: Any) -> VideoInfo:
     width, height = round(first.width * (stream.sample_aspect_ratio or 1)), first.height
-    rotation = round(first.rotation / 90) % 4 * 90
+    matrix = first.side_data.get("DISPLAYMATRIX")
+    a, b, _, c, d = (1, 0, 0, 0, 1) if matrix is None else np.frombuffer(matrix, np.int32)[:5].tolist()
+    rotation, mirrored = round(math.atan2(-b, a) / (math.pi / 2)) % 4 * 90, a * d < b * c
     if rotation % 180:
         width, height = height, width
     clip = Clip(width, height, 1, float(stream.average_rate or stream.guessed_rate or 24))
-    matrix = first.side_data.get("DISPLAYMATRIX")
-    mirrored = matrix is not None and np.linalg.det(np.frombuffer(matrix, np.int32).reshape(3, 3)[:2, :2]) < 0
-    return VideoInfo(
-        width, height, clip.fps, stream.codec_context.name, rotation, bool(mirrored), stream.frames
-    )
+    return VideoInfo(width, height, clip.fps, stream.codec_context.name, rotation, mirrored, stream.frames)
 
 
 def video_info(path: Path) -> VideoInfo:
@@ -143,7 +141,7 @@ def stream_video(
         for time, frame, info in _timed(path, stream, start):
             width, height = (info.height, info.width) if info.rotation % 180 else (info.width, info.height)
             stored = reformatter.reformat(frame, width, height, "rgb24").to_ndarray()
-            # FFmpeg reads a mirrored display matrix as a turn of the picture upside down.
+            # The rotation is that of the x axis, so a mirror is a flip of y before it.
             upright = np.rot90(stored[::-1] if info.mirrored else stored, info.rotation // 90)
             picture = np.ascontiguousarray(upright)
             yield time, picture if size is None else cover(picture, *size)
