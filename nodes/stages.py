@@ -92,7 +92,7 @@ def _sampling(header: Header, steps: int, cfg: float, speed: Speed, **others: An
 def _report(model: Any, clip: Clip, sampling: Sampling, notes: list[str]) -> dict[str, Any]:
     shift = model.get_model_object("model_sampling").shift
     lines = [f"{clip}.", f"{sampling.steps} steps, cfg {sampling.cfg:g}, shift {shift:g}.", *notes]
-    return preview(text="\n".join(lines + describe_mini_prompt(sampling.positive)))
+    return preview(text="\n".join(lines))
 
 
 class MotionGen(io.ComfyNode):
@@ -151,6 +151,7 @@ class MotionGen(io.ComfyNode):
             model = attach_control(model, control, sampling.shortcuts)
         elif camera_branch is not None:
             notes.append("No camera is in effect, so the model chose its own.")
+        notes += describe_mini_prompt(sampling.positive, ["action"])
         motion = LatentMotion(sample(model, sampled, sampling), vae, header, clip)
         return io.NodeOutput(to_wire(motion), ui=_report(model, clip, sampling, notes))
 
@@ -208,6 +209,7 @@ class FlowGuidedVideo(io.ComfyNode):
         first_frame = None if start_image is None else _encode_start(vae, start_image, clip)
         if start_image is not None and len(start_image) > 1:
             notes.append(f"The first of {len(start_image)} start images was used.")
+        notes += describe_mini_prompt(sampling.positive, ["colour", "setting"])
         samples = sample(model, clip, sampling, first_frame)
         shown = _report(model, clip, sampling, notes)
         return io.NodeOutput(decode_pictures(vae, samples), {"samples": samples}, clip.fps, ui=shown)

@@ -1,6 +1,7 @@
 """Mini as the objects that stock loaders give, so that stock nodes work on it."""
 
 import textwrap
+from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
@@ -145,12 +146,10 @@ class MiniClip:
         return [[embedding[None], {"pooled_output": None, _WORDS_KEY: words}]]
 
 
-def describe_mini_prompt(conditioning: list[Any]) -> list[str]:
-    """What mini read in a prompt, and the words for what it left open. Nothing for another encoder's."""
+def describe_mini_prompt(conditioning: list[Any], topics: Collection[str]) -> list[str]:
+    """What mini read in a prompt, and its words for any of `topics` left open. Nothing for UMT5's prompts."""
     words = conditioning[0][1].get(_WORDS_KEY)
     if not words:
         return [] if words is None else [UNKNOWN_PROMPT]
-    hints = [
-        f"Name its {topic}: {', '.join(VOCABULARY[topic])}." for topic in VOCABULARY if topic not in words
-    ]
+    hints = [f"Name its {topic}: {', '.join(VOCABULARY[topic])}." for topic in topics if topic not in words]
     return [f"Mini read: {', '.join(words.values())}.", *hints]

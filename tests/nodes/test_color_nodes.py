@@ -5,6 +5,17 @@ import torch
 from dynavid_core.flow.field import Flow
 from support.browser import load_api_graph, run_in_browser
 
+_EDIT_UNDO_EDIT = """async () => {
+    const width = () => app.graph.getNodeById(1).widgets.find((widget) => widget.name === "width");
+    const changes = app.extensionManager.workflow.activeWorkflow.changeTracker;
+    changes.checkState();
+    width().value = 80;
+    changes.checkState();
+    await changes.undo();
+    if (width().value !== 64) throw new Error("Nothing was undone.");
+    width().value = 96;
+}"""
+
 
 def test_the_papers_worked_values(comfy):
     vectors = np.array([[[[0, 0], [29.5, 0], [3, 4], [60, -80]]]], np.float32)
@@ -49,14 +60,30 @@ def test_the_padding_picture_can_be_dropped(comfy):
     assert "drop_first" in graph.refusal(node.set(pictures=graph.give(torch.ones(1, 16, 16, 3))))
 
 
-def test_the_node_plays_its_video_and_shows_its_text(comfy, page):
-    graph = comfy.graph()
+@pytest.fixture(params=["classic", "vue"])
+def lively_page(request, page):
+    set_renderer = "(vue) => app.extensionManager.setting.set('Comfy.VueNodes.Enabled', vue)"
+    page.evaluate(set_renderer, request.param == "vue")
+    page.emulate_media(reduced_motion="no-preference")
+    yield page
+    page.evaluate("app.graph.clear()")
+    page.emulate_media(reduced_motion="reduce")
+    page.evaluate(set_renderer, False)
+
+
+def test_the_node_plays_its_video_and_shows_its_text_even_after_an_undo(comfy, lively_page):
+    page, graph = lively_page, comfy.graph()
     pictures = graph.add("EmptyImage", width=64, height=48, batch_size=6, color=0xFF0000)
     graph.add("FlowToRGB", flow=graph.add("RGBToFlow", pictures=pictures))
     load_api_graph(page, graph.prompt)
+    page.evaluate("app.extensionManager.command.execute('Comfy.Canvas.FitView')")
     run_in_browser(page)
-    page.wait_for_function("[...document.querySelectorAll('video')].some((v) => v.videoWidth === 64)")
-    page.locator(".dynavid-text", has_text="64x48, 7 frames at 24 fps. Full colour").wait_for(
-        state="attached"
+    page.wait_for_function(
+        "[...document.querySelectorAll('video')].some((v) => v.videoWidth === 64 && !v.paused)"
     )
+    page.locator(".dynavid-text", has_text="64x48, 7 frames at 24 fps. Full colour").wait_for()
+
+    page.evaluate(_EDIT_UNDO_EDIT)
+    run_in_browser(page)
+    page.locator(".dynavid-text", has_text="96x48, 7 frames at 24 fps. Full colour").wait_for()
     assert page.script_errors == []

@@ -6,8 +6,13 @@ const LINE_HEIGHT = 15;
 const CHARACTER_WIDTH = 6.2;
 const MAX_LINES = 12;
 
+// Undo builds every node anew, while the Vue renderer goes on showing the old node's element.
+const elements = new Map();
+
 function addTextWidget(node) {
-  const element = document.createElement("div");
+  const key = `${node.graph?.id}/${node.id}`;
+  if (!elements.has(key)) elements.set(key, document.createElement("div"));
+  const element = elements.get(key);
   element.className = "dynavid-text";
   element.style.cssText =
     `font: 12px/${LINE_HEIGHT}px sans-serif; color: var(--input-text); white-space: pre-wrap;` +

@@ -79,9 +79,10 @@ def test_a_stage_says_what_mini_read_and_what_it_could_have(rig):
     stage = rig.stage_1(steps=1)
     assert rig.run(stage).text(stage).endswith("Mini read: flip, red, meadow.")
     rig.positive.set(text="A cat in the PARK")
-    text = rig.run(stage).text(stage)
-    assert "Mini read: meadow." in text
-    assert all(word in text for word in [*VOCABULARY["action"], *VOCABULARY["colour"]])
+    video = rig.stage_2(stage, steps=1)
+    result = rig.run(video)
+    assert result.text(stage).endswith(f"meadow.\nName its action: {', '.join(VOCABULARY['action'])}.")
+    assert result.text(video).endswith(f"meadow.\nName its colour: {', '.join(VOCABULARY['colour'])}.")
     for unknown in ("an astronaut on the moon", "宇航员", ""):
         rig.positive.set(text=unknown)
         assert all(word in rig.run(stage).text(stage) for word in WORDS)
