@@ -156,7 +156,7 @@ def _dragged(request: Request, progress: Progress) -> Made:
     height, width = picture.shape[:2]
     size = request.size or still_size(width, height)
     left, top, kept_width, _ = cover_box(width, height, *size)
-    mask = request.mask and _mask(request.mask)
+    mask = None if request.mask is None else _mask(request.mask)
     fps = request.source_fps or request.fps or DEFAULT_FPS
     flow = drag_flow((tracks - [left, top]) * size[0] / kept_width, *size, fps, mask, progress=progress)
     return request.conformed(flow, progress), picture
