@@ -145,7 +145,7 @@ def _move_or_file(
             subject_distance=subject_distance or DEFAULT_SUBJECT_DISTANCE,
         )
         return camera, summarise(camera)
-    source = read_any_camera_file(input_path(file), camera_name.strip(), rotation_order)
+    source = read_any_camera_file(input_path(file, camera_companions), camera_name.strip(), rotation_order)
     camera = replace(source.camera, subject_distance=subject_distance or source.camera.subject_distance)
     if lens_mm:
         camera = replace(camera, intrinsics=lens_intrinsics(np.full(len(camera), lens_mm)))

@@ -11,6 +11,8 @@ from .spline import interpolate, interpolate_rotations
 
 # A path of unknown unit is scaled to travel this share of the way to its subject.
 DEFAULT_TRAVEL_SHARE = 0.4
+# Above any clock's stamps, and far below where a spline overflows.
+_LONGEST_TIME = 1e20
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,7 +45,11 @@ class CameraPath:
             object.__setattr__(self, name, array)
         if (self.intrinsics[:, :2] <= 0).any():
             raise DynaVidError("The camera has a focal length of 0 or less. Give it a positive one.")
-        if (np.diff(self.times) <= 0).any():
+        if np.abs(self.times).max() > _LONGEST_TIME:
+            raise DynaVidError(
+                f"The camera has a time of {np.abs(self.times).max():g}. Give times in seconds."
+            )
+        if (np.diff(self.times) < 1 / _LONGEST_TIME).any():
             raise DynaVidError("The camera's times do not increase. Sort its poses by time.")
         if self.subject_distance is not None and not 0 < self.subject_distance < np.inf:
             raise DynaVidError(f"The subject distance is {self.subject_distance:g}. Give a positive one.")

@@ -9,7 +9,7 @@ _inline = njit(inline="always", fastmath=True, error_model="numpy")
 
 # Odd-polynomial fit of atan(x) * 3 / pi on 0..1, highest power first; error under 1e-6.
 _NODES = np.cos(np.linspace(0, np.pi / 2, 512, endpoint=False))
-_ATAN = tuple(f32(np.polyfit(_NODES**2, np.arctan(_NODES) * 3 / np.pi / _NODES, 6)))
+_ATAN = tuple(np.polyfit(_NODES**2, np.arctan(_NODES) * 3 / np.pi / _NODES, 6).astype(f32))
 
 
 @_inline

@@ -10,7 +10,6 @@ from accelerate import init_empty_weights
 from diffusers import WanTransformer3DModel
 from diffusers.models.transformers.transformer_wan import WanTransformerBlock
 from torch import nn
-from torch.utils.checkpoint import checkpoint
 
 from ..clip import LATENT_CHANNELS
 from ..model.branch import ControlBranch
@@ -85,11 +84,6 @@ class ControlledTransformer(nn.Module):
     @property
     def blocks(self) -> list[nn.Module]:
         return [*self.base.blocks, *(self.branch.vace_blocks if self.branch else ())]
-
-    def enable_gradient_checkpointing(self) -> None:
-        # Around `forward`, not diffusers' way around `__call__`, so that our hooks are not replayed.
-        for block in self.blocks:
-            block.forward = partial(checkpoint, block.forward, use_reentrant=False)
 
     def forward(
         self,

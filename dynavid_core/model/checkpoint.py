@@ -50,16 +50,17 @@ def parse_header(metadata: Mapping[str, str] | None, source: str) -> Header | No
         return None
     try:
         version = json.loads(metadata[HEADER_KEY])["format"]
-        if version > FORMAT_VERSION:
-            raise DynaVidError(
-                f"{source} has format {version}, but only {FORMAT_VERSION} is known. Update DynaVid."
-            )
-        return Header.model_validate_json(metadata[HEADER_KEY])
+        if version <= FORMAT_VERSION:
+            return Header.model_validate_json(metadata[HEADER_KEY])
     except ValidationError as error:
         first = error.errors()[0]
         fault = f"{'.'.join(map(str, first['loc']))}: {first['msg']}".lstrip(": ")
-    except (json.JSONDecodeError, KeyError, TypeError, RecursionError):
+    except (ValueError, KeyError, TypeError, RecursionError):
         fault = "it is not a JSON object with a format number"
+    else:
+        raise DynaVidError(
+            f"{source} has format {version}, but only {FORMAT_VERSION} is known. Update DynaVid."
+        )
     raise DynaVidError(f"{source} has a damaged DynaVid header ({fault}). Export it again.")
 
 

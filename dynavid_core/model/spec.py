@@ -30,12 +30,12 @@ class Strict(BaseModel):
 class TransformerSpec(Strict):
     """A Wan transformer's sizes. The defaults are Wan2.2-5B's."""
 
-    width: int = Field(3072, gt=0, le=16384)
+    width: int = Field(default=3072, gt=0, le=16384)
     heads: PositiveInt = 24
-    ffn_width: int = Field(14336, gt=0, le=65536)
-    layers: int = Field(30, gt=0, le=256)
+    ffn_width: int = Field(default=14336, gt=0, le=65536)
+    layers: int = Field(default=30, gt=0, le=256)
     text_width: PositiveInt = 4096
-    text_tokens: int = Field(512, gt=0, le=4096)
+    text_tokens: int = Field(default=512, gt=0, le=4096)
     frequency_width: PositiveInt = 256
     patch: Literal[1, 2] = 2
     position_code: bool = False
@@ -47,10 +47,10 @@ class TransformerSpec(Strict):
 
 
 class BranchSpec(Strict):
-    layers: tuple[NonNegativeInt, ...] = Field(tuple(range(0, 30, 3)), min_length=1)
+    layers: tuple[NonNegativeInt, ...] = Field(default=tuple(range(0, 30, 3)), min_length=1)
     """The base block after which each branch block's output is added."""
-    control_channels: int = Field(LATENT_CHANNELS, gt=0, le=4096)
-    ray_cell: int = Field(SPACE_STRIDE, gt=0, le=SPACE_STRIDE)
+    control_channels: int = Field(default=LATENT_CHANNELS, gt=0, le=4096)
+    ray_cell: int = Field(default=SPACE_STRIDE, gt=0, le=SPACE_STRIDE)
     """Camera branch: rays along each side of a latent cell. 16 is one ray per pixel."""
 
 
@@ -90,10 +90,10 @@ class Header(Strict):
     """Camera branch: the usual distance to the subject, in the unit of its training poses."""
 
     shift: PositiveFloat = 5.0
-    control_cutoff: float = Field(0.0, ge=0, le=1)
+    control_cutoff: float = Field(default=0.0, ge=0, le=1)
     """The branch runs while sigma is at least this."""
     steps: PositiveInt = 50
-    cfg: float = Field(5.0, ge=1)
+    cfg: float = Field(default=5.0, ge=1)
 
     @model_validator(mode="after")
     def _check_branch(self) -> "Header":

@@ -40,12 +40,19 @@ def file_input(
     return io.Combo.Input(name, options=choices, extra_dict=upload, **options)
 
 
-def input_path(name: str) -> Path:
-    """The existing file or folder that a widget names. "name [output]" and "name [temp]" work too."""
+def input_path(name: str, companions: Callable[[Path], Iterable[Path]] = lambda _: ()) -> Path:
+    """The existing file or folder that a widget names. "name [output]" and "name [temp]" work too.
+
+    `companions` lists the other files that reading it opens, which must lie inside as well.
+    """
     relative, root = folder_paths.annotated_filepath(name)
-    path = _inside(root or folder_paths.get_input_directory(), relative)
+    root = root or folder_paths.get_input_directory()
+    path = _inside(root, relative)
     if not path.exists():
         raise DynaVidError(f"{name!r} is not in ComfyUI's input folder. Upload it, or choose another file.")
+    for file in companions(path):
+        if not folder_paths.is_within_directory(root, str(file)):
+            raise DynaVidError(f"{file.name} links outside ComfyUI's {Path(root).name} folder. Copy it in.")
     return path
 
 
