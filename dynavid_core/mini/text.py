@@ -24,6 +24,8 @@ VOCABULARY: dict[str, dict[str, str]] = {
         "night": "night dark stage",
     },
 }
+# Left to choose, mini blends its colours into mud.
+DEFAULT_WORDS = {"colour": "red", "setting": "meadow"}
 TEXT_WIDTH = 16
 TEXT_TOKENS = len(VOCABULARY) + 1
 
@@ -45,12 +47,18 @@ def understood(prompt: str) -> dict[str, str]:
     return found
 
 
+def embed(words: dict[str, str]) -> torch.Tensor:
+    """[TEXT_TOKENS, TEXT_WIDTH]: a one-hot token for each topic's choice, then zeros."""
+    embedding = torch.zeros(TEXT_TOKENS, TEXT_WIDTH)
+    for token, choice in enumerate(words[topic] for topic in VOCABULARY if topic in words):
+        embedding[token, _CHOICES.index(choice)] = TEXT_WIDTH**0.5
+    return embedding
+
+
 class MiniTextEncoder:
     negative_prompt = ""
 
     def encode(self, prompt: str) -> torch.Tensor:
-        """[TEXT_TOKENS, TEXT_WIDTH], one-hot. All zeros where no word is known."""
-        embedding = torch.zeros(TEXT_TOKENS, TEXT_WIDTH)
-        for token, choice in enumerate(understood(prompt).values()):
-            embedding[token, _CHOICES.index(choice)] = TEXT_WIDTH**0.5
-        return embedding
+        """All zeros where no word is known, as in a negative prompt."""
+        words = understood(prompt)
+        return embed(words and DEFAULT_WORDS | words)

@@ -9,7 +9,7 @@ from dynavid_core.errors import DynaVidError
 from dynavid_core.flow.field import Flow
 from dynavid_core.headless.pipeline import Pipeline
 from dynavid_core.mini.codec import CODEC_FILE, MiniCodec
-from dynavid_core.mini.text import MiniTextEncoder
+from dynavid_core.mini.text import embed
 from dynavid_core.model.signals import flow_pictures
 from dynavid_core.model.spec import Header, Kind
 from dynavid_core.scene.render import render
@@ -77,12 +77,12 @@ class ShortRuns:
     def cache(self, pace: str) -> Path:
         folder = self.folder / pace
         if not (folder / INDEX_FILE).is_file():
-            codec, text, model = MiniCodec.load(self.codec_file), MiniTextEncoder(), _halved(header("motion"))
+            codec, model = MiniCodec.load(self.codec_file), _halved(header("motion"))
             with CacheWriter(folder, model) as cache:
                 for seed in range(self.scaled(SHOTS[pace])):
                     shot = paced_shot(seed, pace)
                     latent = codec.encode(flow_pictures(small_flow(shot), model)).half()
-                    words = text.encode(shot.caption)
+                    words = embed(shot.words)
                     cache.add(f"shot {seed}", SMALL_CLIP, text=words, flow=latent, camera=shot.camera)
         return folder
 

@@ -8,7 +8,7 @@ import torch
 
 from dynavid_core.flow.edit import conform
 from dynavid_core.mini.codec import MiniCodec
-from dynavid_core.mini.text import MiniTextEncoder
+from dynavid_core.mini.text import embed
 from dynavid_core.model.schedule import Shortcuts
 from dynavid_core.model.signals import flow_pictures
 from dynavid_core.model.spec import Header
@@ -41,11 +41,10 @@ def write_cache(
     shots: Iterable[Shot],
     with_video: bool,
 ) -> None:
-    text_encoder = MiniTextEncoder()
     half = Shortcuts(half_size_motion=True).motion_clip(CLIP, header)
     with CacheWriter(folder, header) as cache:
         for number, shot in enumerate(shots):
-            text = text_encoder.encode(shot.caption)
+            text = embed(shot.words)
             add = partial(cache.add, f"shot {number}", text=text, camera=shot.camera, prompt=shot.caption)
             if with_video:
                 footage = film(shot)

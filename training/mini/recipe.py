@@ -1,4 +1,4 @@
-"""Mini from nothing: its codec, its caches, and the four runs of configs/mini/."""
+"""Mini from nothing: its codec, its caches, and the runs of configs/mini/."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -29,7 +29,7 @@ CACHES: dict[str, tuple[Callable[[int], Shot], int]] = {
     "plain": (plain_shot, 1600),
     "held": (partial(plain_shot, held=True), 160),
 }
-KINDS: tuple[Kind, ...] = ("motion", "camera_branch", "video", "flow_branch")
+RUNS = ("motion", "camera_branch", "video", "flow_branch_start", "flow_branch")
 
 _CONFIGS_FOLDER = Path("runs/mini")
 
@@ -72,20 +72,21 @@ class Recipe:
             codec = MiniCodec.load(self.model_folder / CODEC_FILE)
             write_cache(self.folder / name, header("motion"), codec, shots(), with_video=name == "slow")
 
-    def build_checkpoint(self, kind: Kind, progress: Progress = no_progress) -> None:
-        config = self.config(kind)
+    def build_checkpoint(self, run: str, progress: Progress = no_progress) -> None:
+        config = self.config(run)
         train_quickly(config, progress)
         trained, weights = read_checkpoint(weights_file(config.output))
         compact = {key: _compact(key, weight) for key, weight in weights.items()}
-        save_checkpoint(self.model_folder / f"{kind}.safetensors", compact, trained)
+        save_checkpoint(self.model_folder / f"{trained.kind}.safetensors", compact, trained)
 
-    def config(self, kind: Kind) -> TrainConfig:
+    def config(self, run: str) -> TrainConfig:
         """The shipped config, moved to this folder and fitted to this share and machine."""
-        config = read_config(Path("mini", kind))
+        config = read_config(Path("mini", run))
         return config.model_copy(
             update={
                 "output": self._moved(config.output),
-                "base": self._moved(config.base) if isinstance(config.base, Path) else config.base,
+                "base": self._moved(config.base),
+                "branch_start": self._moved(config.branch_start),
                 "datasets": tuple(
                     d.model_copy(update={"cache": self._moved(d.cache)}) for d in config.datasets
                 ),
@@ -95,8 +96,8 @@ class Recipe:
             }
         )
 
-    def _moved(self, path: Path) -> Path:
-        return self.folder / path.relative_to(_CONFIGS_FOLDER)
+    def _moved(self, place: Path | str) -> Path | str:
+        return self.folder / place.relative_to(_CONFIGS_FOLDER) if isinstance(place, Path) else place
 
     def _scaled(self, amount: int) -> int:
         return max(2, round(amount * self.share))

@@ -15,7 +15,7 @@ def command(
     compile: Annotated[bool, Option(help="Twice as fast, and needs a C++ compiler.")] = True,
 ) -> None:
     """Render mini's scenes, fit its codec and train its four checkpoints."""
-    from ...mini.recipe import CACHES, KINDS, Recipe
+    from ...mini.recipe import CACHES, RUNS, Recipe
 
     recipe = Recipe(output, share, compile)
     with progress_bar("codec") as progress:
@@ -23,6 +23,6 @@ def command(
     for name in CACHES:
         with progress_bar(f"{name} shots") as progress:
             recipe.build_cache(name, progress)
-    for kind in KINDS:
-        recipe.build_checkpoint(kind)
+    for run in RUNS:
+        recipe.build_checkpoint(run)
     typer.echo(f"Wrote {recipe.model_folder}. Try it with `dynavid generate --model {recipe.model_folder}`.")

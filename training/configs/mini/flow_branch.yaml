@@ -1,10 +1,7 @@
-# It too sees only slow shots: whatever is fast in mini's videos has come through the flow.
-extends: mini/video
-model:
-  kind: flow_branch
-  branch: {layers: [0, 1, 2, 3]}
-  shift: 8
+# A second round at higher noise, where the branch must find the background's motion from the flow alone.
+extends: mini/flow_branch_start
+model: {shift: 12}
 output: runs/mini/flow_branch
-base: runs/mini/model/video.safetensors
-steps: 3000
-control_noise: 0.1
+branch_start: runs/mini/flow_branch_start
+steps: 2800
+seed: 43

@@ -1,5 +1,5 @@
-# Mini's motion model, and the settings that its other three runs share. `dynavid-train mini` makes the
-# caches and runs all four.
+# Mini's motion model, and the settings that its other runs share. `dynavid-train mini` makes the
+# caches and runs them all.
 model:
   kind: motion
   base_model: mini

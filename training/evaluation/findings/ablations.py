@@ -11,7 +11,7 @@ from dynavid_core.headless.base_model import load_codec
 from dynavid_core.headless.model_folder import motion_stage
 from dynavid_core.headless.pipeline import Pipeline, Request
 from dynavid_core.headless.sampling import seeded_noise
-from dynavid_core.mini.text import MiniTextEncoder
+from dynavid_core.mini.text import embed
 from dynavid_core.model.schedule import shifted
 from dynavid_core.model.signals import flow_pictures
 
@@ -72,7 +72,7 @@ def _losses(pipeline: Pipeline, shots: Sequence[Shot], flows: Sequence[Flow]) ->
     losses = []
     for seed, (shot, flow) in enumerate(zip(shots, flows, strict=True)):
         latent = codec.encode(flow_pictures(flow, header))
-        repeated = {"flow": latent, "text": MiniTextEncoder().encode(shot.caption)}
+        repeated = {"flow": latent, "text": embed(shot.words)}
         tensors = {name: tensor.expand(_NOISE_LEVELS, *tensor.shape) for name, tensor in repeated.items()}
         tensors |= {"sigma": sigma, "noise": seeded_noise((_NOISE_LEVELS, *latent.shape), seed)}
         batch = Batch(clip=clip, first_frame=False, tensors=tensors, cameras=[], names=[])

@@ -11,7 +11,7 @@ from dynavid_core.headless.model_folder import Stage
 from dynavid_core.headless.pipeline import Pipeline, Request
 from dynavid_core.headless.sampling import Conditions, paper_scheduler, sample_latent, seeded_noise
 from dynavid_core.mini.codec import MiniCodec
-from dynavid_core.mini.text import MiniTextEncoder
+from dynavid_core.mini.text import MiniTextEncoder, embed
 from dynavid_core.model.checkpoint import read_checkpoint
 from dynavid_core.scene.world import Ground, Scene, Sky
 
@@ -43,14 +43,12 @@ def clay(shot: Shot) -> Shot:
 def tuned_on_renders(runs: ShortRuns) -> Path:
     cache = runs.folder / "clay"
     if not (cache / INDEX_FILE).is_file():
-        codec, text = MiniCodec.load(runs.codec_file), MiniTextEncoder()
+        codec = MiniCodec.load(runs.codec_file)
         with CacheWriter(cache, header("video")) as writer:
             for seed in range(runs.scaled(CLAY_SHOTS)):
                 shot = clay(random_shot(seed))
                 latent = codec.encode(film(shot).frames).half()
-                writer.add(
-                    f"shot {seed}", CLIP, text=text.encode(shot.caption), video=latent, prompt=shot.caption
-                )
+                writer.add(f"shot {seed}", CLIP, text=embed(shot.words), video=latent, prompt=shot.caption)
     base = runs.recipe.model_folder / "video.safetensors"
     return runs.train(
         "video-slow-clay", "video", [runs.recipe.folder / "slow", cache], TUNING_STEPS, base=base
