@@ -8,6 +8,7 @@ import math
 import sys
 import tempfile
 from collections.abc import Mapping
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -112,7 +113,9 @@ def run_workflow(comfy: Any) -> None:
 
 def main() -> None:
     with tempfile.TemporaryDirectory() as base:
-        write_models(Path(base) / "models")
+        # In a process of its own, which gives all of its memory back.
+        with ProcessPoolExecutor(1) as pool:
+            pool.submit(write_models, Path(base) / "models").result()
         with running_comfy(Path(base), *SERVER_OPTIONS) as comfy, peak_memory(comfy, MEMORY_LIMIT) as peak:
             run_workflow(comfy)
             print(f"Passed in {cpu_seconds(comfy):.0f} s of CPU time and {peak.bytes / 1e9:.1f} GB.")

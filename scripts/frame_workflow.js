@@ -1,6 +1,7 @@
 // Runs in the frontend for make_workflows.py: fits the graph on screen, and returns the box that it fills.
 () => {
-  const [LEFT, TOP, MARGIN] = [70, 100, 16];
+  // Clear of the sidebar, the job list and the zoom buttons.
+  const [LEFT, TOP, MARGIN] = [70, 200, 16];
   const boxes = [...app.graph.nodes, ...app.graph.groups].map((item) => [...item.pos, ...item.size]);
   const width = Math.max(...boxes.map(([x, , w]) => x + w)) + 2 * MARGIN;
   const height = Math.max(...boxes.map(([, y, , h]) => y + h)) + 2 * MARGIN;

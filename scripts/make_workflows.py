@@ -13,7 +13,8 @@ Groups run left to right, and each column top to bottom. `sizes` is optional: gi
 that show a video or text once they have run. With `thumbnail`, the workflow is run, and that node's
 video or picture supplies the thumbnail. Without it, the thumbnail shows the graph; with null, it
 is left alone. A model file that one of ComfyUI's own templates uses gets that template's download
-link; list any other under "models", as {"name", "url", "directory"}.
+link; list any other under "models", as {"name", "url", "directory"}. "screenshot" names a file in
+docs/images/ that keeps a picture of the graph.
 
     .venv/bin/python scripts/make_workflows.py mini_camera    # then look at out/workflows/mini_camera.png
 """
@@ -44,6 +45,7 @@ THUMBNAIL_SIZE = (400, 400)
 
 _ARRANGE = Path(__file__).with_name("arrange_workflow.js").read_text(encoding="utf-8")
 _FRAME = Path(__file__).with_name("frame_workflow.js").read_text(encoding="utf-8")
+_SHOWS_RESULT = "(id) => Boolean(app.graph.getNodeById(id).videoContainer || app.graph.getNodeById(id).imgs)"
 
 
 def build(name: str, comfy: Any, page: Any) -> None:
@@ -61,13 +63,18 @@ def build(name: str, comfy: Any, page: Any) -> None:
     )
 
     load_workflow(page, name)
+    page.evaluate(_FRAME)
     shown = run_in_browser(page) if layout.get("thumbnail") else None
-    # Videos load, and nodes grow to hold them.
+    if shown is not None:
+        page.wait_for_function(_SHOWS_RESULT, arg=int(layout["thumbnail"]), polling=250)
+    # Other videos load, and nodes grow to hold them.
     page.wait_for_timeout(2000)
     box = page.evaluate(_FRAME)
     page.wait_for_timeout(1000)
     screenshot = Image.open(io.BytesIO(page.screenshot(path=SCREENSHOTS / f"{name}.png", clip=box)))
     print(f"{name}: look at {SCREENSHOTS / name}.png")
+    if "screenshot" in layout:
+        screenshot.save(REPOSITORY / "docs" / "images" / layout["screenshot"], quality=80)
     if shown is not None:
         result = Result(comfy, shown, set())
         picture = ImageOps.fit(_picture(result, Node(layout["thumbnail"], {})), THUMBNAIL_SIZE)
