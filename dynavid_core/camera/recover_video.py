@@ -1,6 +1,7 @@
 """The camera move that a video shows, for a known lens and a scene that is mostly still."""
 
 from collections.abc import Iterator
+from functools import partial
 from itertools import pairwise
 
 import cv2
@@ -95,9 +96,9 @@ def _follow(
     # With the flow undone, a window is no longer sheared, and little is left to find.
     lands = pixel_grid(width, height) + cv2.blur(field, (2 * _WINDOW + 1,) * 2)
     back = cv2.remap(after, lands, None, cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE)
-    options = {"winSize": (_WINDOW, _WINDOW), "maxLevel": 2}
-    there, went, mismatch = cv2.calcOpticalFlowPyrLK(before, back, places, None, **options)
-    home, came, _ = cv2.calcOpticalFlowPyrLK(back, before, there, None, **options)
+    track = partial(cv2.calcOpticalFlowPyrLK, winSize=(_WINDOW, _WINDOW), maxLevel=2)
+    there, went, mismatch = track(before, back, places, None)
+    home, came, _ = track(back, before, there, None)
     ends = cv2.remap(lands, there[None], None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)[0]
     inside = ((ends > 3) & (ends < np.array([width, height]) - 4)).all(axis=1)
     returned = (went & came).ravel().astype(bool) & (np.linalg.norm(home - places, axis=1) < _ROUND_TRIP)
@@ -130,4 +131,4 @@ def _solve_run(corners: list[Corners], lenses: np.ndarray, width: int, height: i
     solved = solve_bundle(Sightings(places[views], weights[views], noise))
     nearest = np.abs(np.arange(len(corners))[:, None] - views).argmin(axis=1)
     every = Bundle(solved.turns[nearest], solved.centres[nearest], solved.points)
-    return Sightings(places, weights, noise).adjust(every, 8, solved.centres.any(), move_points=False)
+    return Sightings(places, weights, noise).adjust(every, 8, bool(solved.centres.any()), move_points=False)

@@ -13,7 +13,7 @@ from dynavid_core.flow.files import FLOW_SUFFIXES, read_flow
 from dynavid_core.flow.score import score_file, working_size
 from dynavid_core.progress import Progress, no_progress
 from dynavid_core.scene.any_camera import CAMERA_SUFFIXES, read_any_camera
-from dynavid_core.video import VIDEO_SUFFIXES, read_video, stream_video, video_info
+from dynavid_core.video import VIDEO_SUFFIXES, frame_times, read_video, stream_video, video_info
 
 from . import vbench
 from .folders import clips_in
@@ -56,6 +56,11 @@ class Comparison:
             for n, p in _partners(self.cameras, CAMERA_SUFFIXES, names, "camera").items()
         }
         rates = {video: video_info(video).fps for method in methods for video in method.videos.values()}
+        for video in rates:
+            if len(frame_times(video, seconds=1e-6)) < 2:
+                raise DynaVidError(
+                    f"{video} has one frame, so it shows no motion. Remove it from the folder."
+                )
         sources = [*(method.folder for method in methods), *self.vbench_results]
         learned = vbench.read_results(
             [file for source in sources for file in vbench.results_in(source)], [*rates]

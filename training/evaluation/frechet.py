@@ -33,7 +33,7 @@ def frechet_distance(first: np.ndarray, second: np.ndarray) -> float:
     The trace of the covariances' square root is a sum of singular values, which stays exact with fewer
     videos than dimensions, where a matrix square root does not.
     """
-    a, b = (np.linalg.qr((x - x.mean(axis=0)) / np.sqrt(len(x) - 1), mode="r") for x in (first, second))
+    a, b = (np.linalg.qr((x - x.mean(axis=0)) / np.sqrt(len(x) - 1))[1] for x in (first, second))
     shift = np.square(first.mean(axis=0) - second.mean(axis=0)).sum()
     return max(
         float(shift + np.square(a).sum() + np.square(b).sum() - 2 * np.linalg.norm(a @ b.T, "nuc")), 0.0

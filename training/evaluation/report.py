@@ -130,7 +130,7 @@ def _plot_curves(methods: Sequence[Method]) -> Figure:
     axes = figure.add_subplot(xlabel="seconds", ylabel="motion error (px a frame), mean over clips")
     for method in methods:
         times = max((curve[0] for curve in method.error_curves), key=len)
-        curves = [np.interp(times, *curve, right=np.nan) for curve in method.error_curves]
+        curves = [np.interp(times, curve[0], curve[1], right=np.nan) for curve in method.error_curves]
         axes.plot(times, np.ma.masked_invalid(curves).mean(axis=0))
     for text in axes.legend(axes.lines, [method.name for method in methods]).get_texts():
         text.set_parse_math(False)

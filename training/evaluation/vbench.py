@@ -21,7 +21,8 @@ RESULTS_SUFFIX = "eval_results.json"
 
 def temporal_flickering(frames: Iterable[np.ndarray]) -> float:
     """1 - the mean absolute difference between neighbouring uint8 frames / 255. Any motion lowers it."""
-    return 1 - float(np.mean([cv2.norm(a, b, cv2.NORM_L1) / a.size for a, b in pairwise(frames)])) / 255
+    differences = [cv2.norm(a, b, cv2.NORM_L1) / a.size for a, b in pairwise(frames)]
+    return 1 - float(np.mean(differences)) / 255
 
 
 class _Entry(BaseModel):
@@ -58,8 +59,8 @@ def read_results(files: Sequence[Path], videos: Sequence[Path]) -> dict[Path, di
         results = _read(file)
         for dimension, full_marks in DIMENSIONS.items():
             for entry in (getattr(results, dimension) or (0, []))[1]:
-                if video := _match(entry.video_path, by_name[_parts(entry.video_path)[0]], file):
-                    found[video][dimension] = entry.video_results / full_marks
+                if match := _match(entry.video_path, by_name[_parts(entry.video_path)[0]], file):
+                    found[match][dimension] = entry.video_results / full_marks
     return found
 
 

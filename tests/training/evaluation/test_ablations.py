@@ -9,6 +9,7 @@ from dynavid_training.evaluation.findings.rendered_video import clay
 from dynavid_training.evaluation.short_runs import MIXES, ShortRuns, paced_shot
 from dynavid_training.mini.footage import film
 from dynavid_training.mini.recipe import Recipe
+from dynavid_training.mini.scenes import random_shot
 from dynavid_training.run_folder import read_settings
 from support.command_line import dynavid_train
 from support.random_models import TINY, save_random_mini
@@ -29,11 +30,11 @@ def runs(tmp_path_factory):
 
 
 def test_slow_shots_have_slow_cameras():
-    def turns(pace):
-        cameras = [paced_shot(seed, pace).camera for seed in range(20)]
-        return np.mean([turn_deg(camera.rotations[0], camera.rotations[-1]) for camera in cameras])
+    def turn(shots):
+        return np.mean([turn_deg(shot.camera.rotations[0], shot.camera.rotations[-1]) for shot in shots])
 
-    assert turns("slow") < turns("fast") / 2
+    slowed = turn(paced_shot(seed, "slow") for seed in range(10))
+    assert slowed == pytest.approx(turn(random_shot(seed, slow=True) for seed in range(10)) / 5, rel=0.4)
 
 
 def test_the_mixing_arms_differ_in_their_data_alone(runs):

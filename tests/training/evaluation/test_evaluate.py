@@ -110,6 +110,8 @@ def test_refusals(root, tmp_path):
 
     videos, reference = root / "$frozen|", ("--reference", root / "faithful", "--i3d")
     assert "holds no videos" in refusal(root / "guides")
+    write_video(tmp_path / "still" / "a.mp4", sliding_frames(1, (0, 0)), 12)
+    assert "one frame" in refusal(tmp_path / "still")
     assert "twice" in refusal(videos, videos)
     assert "such as extra" in refusal(root / "faithful", "--guides", root / "guides")
     assert "--reference" in refusal(videos, "--i3d", tmp_path / "i3d.pt")

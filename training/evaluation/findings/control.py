@@ -106,9 +106,10 @@ def noise_finding(pipeline: Pipeline, shots: Sequence[Shot], progress: Progress 
         )
         progress(seed + 1, len(shots))
     levels = np.array(errors).transpose(1, 2, 0)
+    labels: list[tuple[str, Cell]] = [*sigmas.items(), ("a frozen clip", "")]
     rows: list[list[Cell]] = [
         [name, sigma, *map(mean_interval, [*level, *(level - levels[0])])]
-        for (name, sigma), level in zip([*sigmas.items(), ("a frozen clip", "")], levels, strict=True)
+        for (name, sigma), level in zip(labels, levels, strict=True)
     ]
     headings = ("Noise", "Sigma", "Subject (px)", "Background (px)", "Subject, change", "Background, change")
     method = (
