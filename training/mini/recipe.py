@@ -29,7 +29,7 @@ CACHES: dict[str, tuple[Callable[[int], Shot], int]] = {
     "plain": (plain_shot, 1600),
     "held": (partial(plain_shot, held=True), 160),
 }
-RUNS = ("motion", "camera_branch", "video", "flow_branch_start", "flow_branch")
+RUNS = ("motion_start", "motion", "camera_branch", "video", "flow_branch_start", "flow_branch")
 
 _CONFIGS_FOLDER = Path("runs/mini")
 

@@ -1,5 +1,5 @@
 # A branch learns on the 8-bit base that ships, not on the run's own weights.
-extends: mini/motion
+extends: mini/motion_start
 model:
   kind: camera_branch
   branch: {layers: [0, 1, 2], control_channels: 32, ray_cell: 2}
@@ -9,4 +9,5 @@ base: runs/mini/model/motion.safetensors
 datasets:
   - {cache: runs/mini/plain, weight: 7}
   - {cache: runs/mini/fast, weight: 3}
-steps: 3000
+sizes: {256x192: 5, 128x96: 1}
+steps: 2900

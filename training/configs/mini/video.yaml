@@ -1,5 +1,5 @@
 # Appearance comes from slow shots alone.
-extends: mini/motion
+extends: mini/motion_start
 model: {kind: video, half_size: false}
 output: runs/mini/video
 datasets:
