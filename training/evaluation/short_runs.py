@@ -88,7 +88,7 @@ class ShortRuns:
 
     def train(self, name: str, kind: Kind, caches: Iterable[Path], steps: int, **changes: object) -> Path:
         """Mini's own config for `kind`, with stage 1 at half size. Returns the checkpoint."""
-        config, steps = self.recipe.config(kind), self.scaled(steps)
+        config, steps = self.recipe.config("motion_start" if kind == "motion" else kind), self.scaled(steps)
         settings = {
             "model": _halved(config.model) if config.model.half_size else config.model,
             "output": self.folder / name,
