@@ -65,8 +65,8 @@ class Window:
 
 # Upstream's steps 3 and 7 of 50, at shift 5.
 WAN_WINDOW = Window(0.987, 0.968)
-# From tests/benchmarks/time_to_move_sweep.py. Mini has few tokens, so less of a picture survives noise.
-MINI_WINDOW = Window(0.8, 0.5)
+# From tests/benchmarks/time_to_move_sweep.py. The best picture, and near the best motion.
+MINI_WINDOW = Window(0.987, 0.3)
 
 
 def cell_weights(masks: np.ndarray) -> np.ndarray:

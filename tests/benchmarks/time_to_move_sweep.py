@@ -58,7 +58,7 @@ def videos(comfy, shot, seed, passes, other_flow, windows):
 
     size = {"width": CLIP.width, "height": CLIP.height, "length": CLIP.frames}
     unguided = sampled(mini[1], graph.add("Wan22ImageToVideoLatent", vae=mini[3], start_image=still, **size))
-    misled = guided(graph.give(other_flow))
+    misled = guided(graph.give(other_flow), start_noise=0.8, release_noise=0.5)
     nodes = [guided(flow, start_noise=window.start, release_noise=window.release) for window in windows]
     outputs = unguided, sampled(misled, misled[1]), still, nodes[0][2], *(sampled(n, n[1]) for n in nodes)
     frames = (to_uint8(video.numpy()) for video in graph.run(*outputs).values)
@@ -91,9 +91,8 @@ def main():
     parser.add_argument("windows", nargs="*", metavar="START:RELEASE", help="default: the whole sweep")
     parser.add_argument("--scenes", type=int, default=12)
     parser.add_argument("--skip", type=int, default=0, help="held-out scenes to pass over")
-    parser.add_argument(
-        "--slow", action="store_true", help="shots as slow as those that the model learnt from"
-    )
+    parser.add_argument("--slow", action="store_true", help="figures as slow as those that the model saw")
+    parser.add_argument("--page", type=Path, help="a page to put the table in")
     options = parser.parse_args()
     windows = [Window(*map(float, text.split(":"))) for text in options.windows] or SWEEP
     shots = [random_shot(FIRST_SEED + options.skip + n, options.slow) for n in range(options.scenes)]
@@ -113,7 +112,12 @@ def main():
     ]
     columns = {"Noise": "", "Subject (px)": ".2f", "Background (px)": ".2f", "Picture": ".1f"}
     columns |= {"Subject / best baseline": ".2f", "Background / best baseline": ".2f"}
-    print(Finding("time_to_move", f"{len(shots)} held-out scenes, one seed each.", columns, rows).markdown)
+    pace = "slow" if options.slow else "fast"
+    method = f"{len(shots)} held-out scenes with a {pace} figure, one seed each. Brackets are 95% intervals."
+    finding = Finding(f"sweep_{pace}", method, columns, rows)
+    print(finding.markdown)
+    if options.page:
+        finding.put_in(options.page)
 
 
 if __name__ == "__main__":
