@@ -30,7 +30,7 @@ class DatasetConfig(Strict):
     """What `dynavid-train cache` encodes: a folder from `ingest` or `build`, or in the authors' layout."""
     weight: PositiveFloat = 1.0
     """This dataset's part of every batch. Equal weights alternate, whatever the datasets' lengths."""
-    cycle_percentile: float = Field(90.0, ge=0, le=100)
+    cycle_percentile: float = Field(default=90.0, ge=0, le=100)
     """The cycle-consistency filter, for a source in the authors' layout. `ingest` has applied its own."""
 
 

@@ -114,7 +114,8 @@ def _branch_header(model: Header, base: dict[str, torch.Tensor], branch: dict[st
     kind: Kind = "flow_branch" if channels == LATENT_CHANNELS else "camera_branch"
     layers = spread_layers(_count_blocks(branch), model.transformer.layers)
     own = {"kind": kind, "branch": BranchSpec(layers=layers, control_channels=channels), **_SAMPLING[kind]}
-    return Header(**dict(model) | own | {"base_id": fingerprint(base) if kind == "camera_branch" else None})
+    base_id = fingerprint(base) if kind == "camera_branch" else None
+    return Header.model_validate(dict(model) | own | {"base_id": base_id})
 
 
 def _count_blocks(weights: dict[str, torch.Tensor]) -> int:

@@ -61,7 +61,7 @@ class Objective(nn.Module):
         if batch.first_frame:
             noisy, timesteps = keep_first_frame(noisy, timesteps, clean[:, :, :1])
         control = self.task.control_of(batch, self.model)
-        if "control_noise" in batch.tensors:
+        if control is not None and "control_noise" in batch.tensors:
             control = batch.tensors["control_noise"] + control
         velocity = self.model(noisy, timesteps, batch.tensors["text"], control)
         learnt = slice(int(batch.first_frame), None)

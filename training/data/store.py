@@ -96,7 +96,8 @@ class Store:
 
     def read_camera(self, key: str) -> CameraPath:
         arrays: dict[str, Any] = {name: tensor.numpy() for name, tensor in self.read("camera", key).items()}
-        return CameraPath(**arrays | {"subject_distance": arrays["subject_distance"].item() or None})
+        arrays["subject_distance"] = arrays["subject_distance"].item() or None
+        return CameraPath(**arrays)
 
     def write_index(
         self,

@@ -75,7 +75,7 @@ def survey(video: Video, cutting: Cutting, dataset: Path, device: torch.device) 
                 **vars(clip),
                 source_fps=timeline.fps,
                 source_shape=timeline.shape,
-                source_frames=numbers,
+                source_frames=tuple(numbers),
                 flow=flow,
                 camera=_save_camera(camera, numbers, clip, dataset) if camera else None,
                 flow_cycle_discrepancy=None if None in cycles else np.mean(cycles),
