@@ -10,11 +10,13 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 # (guesses kept, iterations) in each round.
-_ROUNDS = ((6, 8), (2, 20))
+_ROUNDS = ((6, 8), (2, 40))
 # Travel frees a depth for every point, so it must leave clearly less than a turn alone to be believed.
 _TRAVEL_MUST_LEAVE = 0.35
 # Nor does it gain by fitting closer than this, for each sighting: about a quarter of the noise.
 _NEGLIGIBLE_COST = 0.05
+# Poor tracks raise both costs, so a gain this large for each sighting is enough: misses 2.7 times smaller.
+_DECISIVE_GAIN = 2.0
 
 
 @dataclass(frozen=True)
@@ -117,12 +119,13 @@ def solve_bundle(sightings: Sightings) -> Bundle:
     lenient = replace(sightings, noise=8 * sightings.noise)
     turning = sightings.adjust(lenient.adjust(still, 6, move_centres=False), 6, move_centres=False)
     guesses = [
-        lenient.adjust(replace(turning, centres=0.1 * along[:, None] * way), 3, move_centres=False)
+        lenient.adjust(replace(turning, centres=0.25 * along[:, None] * way), 3, move_centres=False)
         for way in np.vstack([np.eye(3), -np.eye(3)])
     ]
     for judge, (kept, iterations) in zip(
         (replace(sightings, noise=3 * sightings.noise), sightings), _ROUNDS, strict=True
     ):
         guesses = sorted((judge.adjust(guess, iterations) for guess in guesses[:kept]), key=sightings.cost)
-    travelling = sightings.cost(guesses[0]) + _NEGLIGIBLE_COST * sightings.weights.sum()
-    return guesses[0] if travelling < _TRAVEL_MUST_LEAVE * sightings.cost(turning) else turning
+    with_travel, without = (sightings.cost(fit) / sightings.weights.sum() for fit in (guesses[0], turning))
+    believed = with_travel < max(_TRAVEL_MUST_LEAVE * without - _NEGLIGIBLE_COST, without - _DECISIVE_GAIN)
+    return guesses[0] if believed else turning
