@@ -82,7 +82,7 @@ class ControlledTransformer(nn.Module):
         self.branch = branch
 
     @property
-    def blocks(self) -> list[nn.Module]:
+    def blocks(self) -> list[Any]:
         return [*self.base.blocks, *(self.branch.vace_blocks if self.branch else ())]
 
     def forward(
