@@ -52,7 +52,9 @@ class Job:
     def start(self, shots, held, *options):
         """The command in a process of its own, once the shot with the text `held` is running."""
         (self.folder / f"{held}.hold").touch()
-        main = [sys.executable, "-c", "from dynavid_core.cli import main; main()"]
+        # A shell's background job ignores Ctrl+C, and so would its children.
+        heed_ctrl_c = "import signal; signal.signal(signal.SIGINT, signal.default_int_handler)"
+        main = [sys.executable, "-c", f"{heed_ctrl_c}; from dynavid_core.cli import main; main()"]
         process = subprocess.Popen(
             [*main, *self.arguments(shots), *options], stderr=subprocess.PIPE, text=True
         )
