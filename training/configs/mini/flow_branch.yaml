@@ -3,5 +3,5 @@ extends: mini/flow_branch_start
 model: {shift: 12}
 output: runs/mini/flow_branch
 branch_start: runs/mini/flow_branch_start
-steps: 2800
+steps: 2200
 seed: 43
