@@ -78,9 +78,9 @@ def test_the_node_plays_its_video_and_shows_its_text_even_after_an_undo(comfy, l
     load_api_graph(page, graph.prompt)
     page.evaluate("app.extensionManager.command.execute('Comfy.Canvas.FitView')")
     run_in_browser(page)
-    page.wait_for_function(
-        "[...document.querySelectorAll('video')].some((v) => v.videoWidth === 64 && !v.paused)"
-    )
+    # The classic renderer loads a preview as it draws, and no mouse moves here to make it draw.
+    playing = "[...document.querySelectorAll('video')].some((v) => v.videoWidth === 64 && !v.paused)"
+    page.wait_for_function(f"(app.canvas.setDirty(true, true), {playing})", polling=300, timeout=90_000)
     page.locator(".dynavid-text", has_text="64x48, 7 frames at 24 fps. Full colour").wait_for()
 
     page.evaluate(_EDIT_UNDO_EDIT)
