@@ -3,6 +3,7 @@
 import numpy as np
 from numba import njit
 from numpy import float32 as f32
+from numpy import uint64 as u64
 
 _kernel = njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
 _inline = njit(inline="always", fastmath=True, error_model="numpy")
@@ -10,6 +11,12 @@ _inline = njit(inline="always", fastmath=True, error_model="numpy")
 # Odd-polynomial fit of atan(x) * 3 / pi on 0..1, highest power first; error under 1e-6.
 _NODES = np.cos(np.linspace(0, np.pi / 2, 512, endpoint=False))
 _ATAN = tuple(np.polyfit(_NODES**2, np.arctan(_NODES) * 3 / np.pi / _NODES, 6).astype(f32))
+
+
+@_inline
+def slot(pixel: int, channel: int, channels: int) -> u64:
+    """A flat index. Signed, it would be checked for wrapping round, and the loop would not vectorise."""
+    return u64(channels) * u64(pixel) + u64(channel)
 
 
 @_inline
@@ -28,27 +35,31 @@ def hue_sextants(u: f32, v: f32) -> f32:
 
 
 @_inline
-def _write_hsv(rgb: np.ndarray, at: int, hue: f32, saturation: f32, value: f32) -> None:
+def _from_hsv(hue: f32, saturation: f32, value: f32) -> tuple[f32, f32, f32]:
     chroma = value * saturation
-    rgb[at] = value - chroma * min(max(f32(2) - abs(hue - f32(3)), f32(0)), f32(1))
-    rgb[at + 1] = value - chroma * min(max(abs(hue - f32(2)) - f32(1), f32(0)), f32(1))
-    rgb[at + 2] = value - chroma * min(max(abs(hue - f32(4)) - f32(1), f32(0)), f32(1))
+    return (
+        value - chroma * min(max(f32(2) - abs(hue - f32(3)), f32(0)), f32(1)),
+        value - chroma * min(max(abs(hue - f32(2)) - f32(1), f32(0)), f32(1)),
+        value - chroma * min(max(abs(hue - f32(4)) - f32(1), f32(0)), f32(1)),
+    )
 
 
 @_kernel
 def encode_root(flow: np.ndarray, rgb: np.ndarray, scale: f32, darkest: f32) -> None:
     for i in range(flow.size // 2):
-        u, v = flow[2 * i], flow[2 * i + 1]
+        u, v = flow[slot(i, 0, 2)], flow[slot(i, 1, 2)]
         root = np.sqrt(np.sqrt(u * u + v * v) / scale)
         value = max(f32(1) / max(root, f32(1)), darkest)
-        _write_hsv(rgb, 3 * i, hue_sextants(u, v), min(root, f32(1)), value)
+        colour = _from_hsv(hue_sextants(u, v), min(root, f32(1)), value)
+        rgb[slot(i, 0, 3)], rgb[slot(i, 1, 3)], rgb[slot(i, 2, 3)] = colour
 
 
 @_kernel
 def encode_linear(flow: np.ndarray, rgb: np.ndarray, scale: f32, _darkest: f32) -> None:
     for i in range(flow.size // 2):
-        u, v = flow[2 * i], flow[2 * i + 1]
-        _write_hsv(rgb, 3 * i, hue_sextants(u, v), f32(1), min(np.sqrt(u * u + v * v) / scale, f32(1)))
+        u, v = flow[slot(i, 0, 2)], flow[slot(i, 1, 2)]
+        colour = _from_hsv(hue_sextants(u, v), f32(1), min(np.sqrt(u * u + v * v) / scale, f32(1)))
+        rgb[slot(i, 0, 3)], rgb[slot(i, 1, 3)], rgb[slot(i, 2, 3)] = colour
 
 
 @_inline
@@ -65,9 +76,9 @@ def _direction(hue: f32) -> tuple[f32, f32]:
 @_kernel
 def decode(rgb: np.ndarray, flow: np.ndarray, scale: f32, darkest: f32, linear: bool) -> None:
     for i in range(rgb.size // 3):
-        r = min(max(rgb[3 * i], f32(0)), f32(1))
-        g = min(max(rgb[3 * i + 1], f32(0)), f32(1))
-        b = min(max(rgb[3 * i + 2], f32(0)), f32(1))
+        r = min(max(rgb[slot(i, 0, 3)], f32(0)), f32(1))
+        g = min(max(rgb[slot(i, 1, 3)], f32(0)), f32(1))
+        b = min(max(rgb[slot(i, 2, 3)], f32(0)), f32(1))
         value = max(r, g, b)
         chroma = value - min(r, g, b)
         # The paper's decoder has these epsilons, so that pure black reads as full saturation.
@@ -77,4 +88,4 @@ def decode(rgb: np.ndarray, flow: np.ndarray, scale: f32, darkest: f32, linear: 
         cos, sin = _direction(hue + f32(6) if hue < 0 else hue)
         root = (spread if value == 0 else chroma) / (max(value, f32(1e-8)) * max(value, darkest))
         speed = scale * (value if linear else root * root)
-        flow[2 * i], flow[2 * i + 1] = speed * cos, speed * sin
+        flow[slot(i, 0, 2)], flow[slot(i, 1, 2)] = speed * cos, speed * sin

@@ -4,7 +4,7 @@ import numpy as np
 from numba import njit
 from numpy import float32 as f32
 
-from ..flow.color_kernels import hue_sextants
+from ..flow.color_kernels import hue_sextants, slot
 
 _kernel = njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
 
@@ -31,7 +31,7 @@ _INK_SLOPE = np.diff(_INK, axis=0, append=_INK[:1])
 def to_polar(flow: np.ndarray, lengths: np.ndarray, places: np.ndarray) -> None:
     """Each vector's length, and its place on the wheel if it points up. With no table, it vectorises."""
     for i in range(lengths.size):
-        u, v = flow[2 * i], flow[2 * i + 1]
+        u, v = flow[slot(i, 0, 2)], flow[slot(i, 1, 2)]
         lengths[i] = np.sqrt(u * u + v * v)
         places[i] = hue_sextants(-u, abs(v)) * f32(9)
 
@@ -42,9 +42,9 @@ def paint(
 ) -> None:
     for i in range(lengths.size):
         # The wheel's ends differ, and the reference picks one by the sign of v, even when v is zero.
-        place = places[i] if flow_bits[2 * i + 1] < 0 else f32(54) - places[i]
+        place = places[i] if flow_bits[slot(i, 1, 2)] < 0 else f32(54) - places[i]
         step = np.uint32(min(max(place, f32(0)), f32(54)))
         between, strength = place - f32(step), lengths[i] * inverse
         for channel in range(3):
             ink = _INK[step, channel] + between * _INK_SLOPE[step, channel]
-            rgb[3 * i + channel] = np.uint8(np.int32(f32(255) - strength * ink))
+            rgb[slot(i, channel, 3)] = np.uint8(np.int32(f32(255) - strength * ink))

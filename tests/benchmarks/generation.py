@@ -76,13 +76,14 @@ def peer_stage(stage, control):
 
 
 def timed(work, *arguments):
-    start = time.perf_counter()
+    start = time.process_time()
     result = work(*arguments)
-    return time.perf_counter() - start, result
+    return time.process_time() - start, result
 
 
 def race(shortcuts):
-    """Our seconds, the peer's, and the largest difference between the two videos. Loading counts."""
+    """Our CPU seconds, the peer's, and the largest difference between the two videos. Loading counts."""
+    torch.set_num_threads(1)
     with tempfile.TemporaryDirectory() as name:
         save_models(folder := Path(name))
         (our_seconds, our_video), (peer_seconds, peer_video) = (

@@ -8,19 +8,20 @@ import argparse
 import numpy as np
 
 from dynavid_core.headless.pipeline import Pipeline, Request
-from dynavid_core.model.schedule import SHORTCUTS, Shortcuts
+from dynavid_core.model.schedule import Shortcuts
 from dynavid_core.model.spec import BranchSpec, TransformerSpec
 from dynavid_training.evaluation.findings.control import judge_of
 from dynavid_training.evaluation.motion_error import camera_error
 from dynavid_training.mini.scenes import plain_shot
 
 SETTINGS = {
-    "`paper`": Shortcuts(),
-    "CFG in the first 20% of steps": Shortcuts(cfg_share=0.2),
+    "None": Shortcuts(),
+    "CFG in the first 40% of steps": Shortcuts(cfg_share=0.4),
     "One branch pass for both CFG passes": Shortcuts(share_branch=True),
     "The branch at every second step": Shortcuts(branch_every=2),
     "Stage 1 at half size": Shortcuts(half_size_motion=True),
-    "`fast`": SHORTCUTS["fast"],
+    "The first three": Shortcuts(0.4, True, 2, False),
+    "All four": Shortcuts(0.4, True, 2, True),
 }
 WAN, BRANCH_BLOCKS = TransformerSpec(), len(BranchSpec().layers)
 TOKENS, STEPS, STEPS_BEFORE_CUTOFF = 27_280, 50, (32, 39)
