@@ -91,7 +91,8 @@ def _sampling(header: Header, steps: int, cfg: float, speed: Speed, **others: An
 
 def _report(model: Any, clip: Clip, sampling: Sampling, notes: list[str]) -> dict[str, Any]:
     shift = model.get_model_object("model_sampling").shift
-    lines = [f"{clip}.", f"{sampling.steps} steps, cfg {sampling.cfg:g}, shift {shift:g}.", *notes]
+    steps = f"{sampling.steps} step{'s' * (sampling.steps != 1)}"
+    lines = [f"{clip}.", f"{steps}, cfg {sampling.cfg:g}, shift {shift:g}.", *notes]
     return preview(text="\n".join(lines))
 
 
