@@ -8,7 +8,7 @@ from typer import Option
 from ...mini import WEIGHTS_FOLDER
 
 PROMPT = "a red figure does a flip in a meadow"
-CAMERA = "orbit:60"
+CAMERA = "orbit:30"
 
 
 def command(
