@@ -51,7 +51,8 @@ class Shortcuts:
 
 SHORTCUTS: dict[Speed, Shortcuts] = {
     "paper": Shortcuts(),
-    "fast": Shortcuts(cfg_share=0.4, share_branch=True, branch_every=2, half_size_motion=True),
+    # The only shortcut that keeps mini's motion error within 10%: see docs/performance.md.
+    "fast": Shortcuts(branch_every=2),
 }
 
 

@@ -22,6 +22,8 @@ SETTINGS = {
     "Stage 1 at half size": Shortcuts(half_size_motion=True),
     "The first three": Shortcuts(0.4, True, 2, False),
     "All four": Shortcuts(0.4, True, 2, True),
+    "CFG in 75%, the branch at every fourth step": Shortcuts(0.75, branch_every=4),
+    "CFG in 75%, the branch at every second step": Shortcuts(0.75, branch_every=2),
 }
 WAN, BRANCH_BLOCKS = TransformerSpec(), len(BranchSpec().layers)
 TOKENS, STEPS, STEPS_BEFORE_CUTOFF = 27_280, 50, (32, 39)
@@ -57,12 +59,15 @@ def errors(pipeline, shortcuts, shots, judges):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--clips", type=int, default=16)
-    shots = [plain_shot(1_000_000 + n) for n in range(parser.parse_args().clips)]
+    parser.add_argument("--clips", type=int, default=12)
+    parser.add_argument("settings", nargs="*", default=list(SETTINGS), help="rows of the table, by name")
+    options = parser.parse_args()
+    shots = [plain_shot(1_000_000 + n) for n in range(options.clips)]
     pipeline, judges = Pipeline(), [judge_of(shot) for shot in shots]
     print("| Setting | PFLOP at full size | Rotation (deg) | Subject (px) | Background (px) |")
     print("|---|---|---|---|---|")
-    for name, shortcuts in SETTINGS.items():
+    for name in options.settings:
+        shortcuts = SETTINGS[name]
         figures = " | ".join(f"{error:.2f}" for error in errors(pipeline, shortcuts, shots, judges))
         print(f"| {name} | {operations(shortcuts) / 1e15:.0f} | {figures} |", flush=True)
 

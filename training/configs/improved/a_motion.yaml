@@ -1,4 +1,4 @@
-# Run A with the wide colour code, text dropout, and every fourth step at half size for `fast` sampling.
+# Run A with the wide colour code, text dropout, and every fourth step at half size.
 extends: paper/a_motion
 model: {color_code: wide, scale_follows_width: true, half_size: true}
 output: runs/improved/a_motion
