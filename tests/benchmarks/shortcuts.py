@@ -11,6 +11,7 @@ from dynavid_core.headless.pipeline import Pipeline, Request
 from dynavid_core.model.schedule import Shortcuts
 from dynavid_core.model.spec import BranchSpec, TransformerSpec
 from dynavid_training.evaluation.findings.control import judge_of
+from dynavid_training.evaluation.held_out import FIRST_SEED
 from dynavid_training.evaluation.motion_error import camera_error
 from dynavid_training.mini.scenes import plain_shot
 
@@ -62,7 +63,7 @@ def main():
     parser.add_argument("--clips", type=int, default=12)
     parser.add_argument("settings", nargs="*", default=list(SETTINGS), help="rows of the table, by name")
     options = parser.parse_args()
-    shots = [plain_shot(1_000_000 + n) for n in range(options.clips)]
+    shots = [plain_shot(FIRST_SEED + n) for n in range(options.clips)]
     pipeline, judges = Pipeline(), [judge_of(shot) for shot in shots]
     print("| Setting | PFLOP at full size | Rotation (deg) | Subject (px) | Background (px) |")
     print("|---|---|---|---|---|")

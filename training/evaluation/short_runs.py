@@ -6,16 +6,15 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from dynavid_core.errors import DynaVidError
-from dynavid_core.flow.field import Flow
 from dynavid_core.headless.pipeline import Pipeline
 from dynavid_core.mini.codec import CODEC_FILE, MiniCodec
 from dynavid_core.mini.text import embed
 from dynavid_core.model.signals import flow_pictures
 from dynavid_core.model.spec import Header, Kind
-from dynavid_core.scene.render import render
 
 from ..config import DatasetConfig
 from ..data.store import INDEX_FILE, CacheWriter
+from ..mini.footage import flow_of
 from ..mini.recipe import Recipe, header, train_quickly
 from ..mini.scenes import CLIP, Shot, random_shot
 from ..run_folder import weights_file
@@ -39,10 +38,6 @@ def paced_shot(seed: int, pace: str) -> Shot:
     if pace == "fast":
         return shot
     return replace(shot, camera=replace(shot.camera.at(CLIP.times * _SLOW_CAMERA_PACE), times=CLIP.times))
-
-
-def small_flow(shot: Shot) -> Flow:
-    return render(shot.scene, shot.camera, SMALL_CLIP, ("flow",)).as_flow(CLIP.fps)
 
 
 def _halved(model: Header) -> Header:
@@ -81,7 +76,7 @@ class ShortRuns:
             with CacheWriter(folder, model) as cache:
                 for seed in range(self.scaled(SHOTS[pace])):
                     shot = paced_shot(seed, pace)
-                    latent = codec.encode(flow_pictures(small_flow(shot), model)).half()
+                    latent = codec.encode(flow_pictures(flow_of(shot, SMALL_CLIP), model)).half()
                     words = embed(shot.words)
                     cache.add(f"shot {seed}", SMALL_CLIP, text=words, flow=latent, camera=shot.camera)
         return folder

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import torch
 
+from dynavid_core.clip import Clip
 from dynavid_core.flow.field import Flow
 from dynavid_core.scene.render import render
 from dynavid_core.video import scale
@@ -32,5 +33,5 @@ def film(shot: Shot, smooth_edges: bool = False) -> Footage:
     return Footage(torch.from_numpy(frames).float().div_(255), passes.as_flow(CLIP.fps), passes["mask"])
 
 
-def flow_of(shot: Shot) -> Flow:
-    return render(shot.scene, shot.camera, CLIP, ("flow",)).as_flow(CLIP.fps)
+def flow_of(shot: Shot, clip: Clip = CLIP) -> Flow:
+    return render(shot.scene, shot.camera, clip, ("flow",)).as_flow(clip.fps)

@@ -16,13 +16,14 @@ from dynavid_core.model.schedule import shifted
 from dynavid_core.model.signals import flow_pictures
 
 from ...data.batches import Batch
+from ...mini.footage import flow_of
 from ...mini.scenes import CLIP, Shot
 from ...tasks import TASKS, Objective
 from ..finding import Cell, Finding
 from ..held_out import FIRST_SEED
 from ..intervals import mean_interval
 from ..motion_error import camera_error
-from ..short_runs import CAMERA_STEPS, MIXES, MOTION_STEPS, TUNING_STEPS, ShortRuns, paced_shot, small_flow
+from ..short_runs import CAMERA_STEPS, MIXES, MOTION_STEPS, SMALL_CLIP, TUNING_STEPS, ShortRuns, paced_shot
 
 BRANCHES = {
     "Ours: copied start, trained encoder": ("copy", True),
@@ -40,7 +41,7 @@ def _held_out(clips: int, pace: str) -> list[Shot]:
 
 def text_mixing_finding(runs: ShortRuns, clips: int) -> Finding:
     tests = [_held_out(clips, pace) for pace in _PACES]
-    truths = [[small_flow(shot) for shot in shots] for shots in tests]
+    truths = [[flow_of(shot, SMALL_CLIP) for shot in shots] for shots in tests]
     pipelines = {name: runs.pipeline(runs.tuned_motion(paces)) for name, paces in MIXES.items()}
     losses = np.array([[*map(_losses, [pipeline] * 2, tests, truths)] for pipeline in pipelines.values()])
     rows: list[list[Cell]] = []
