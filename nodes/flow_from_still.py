@@ -11,11 +11,11 @@ from dynavid_core.camera.path import CameraPath
 from dynavid_core.clip import Clip
 from dynavid_core.errors import DynaVidError
 from dynavid_core.limits import MAX_FRAMES, MAX_SIDE
+from dynavid_core.pictures import cover
 from dynavid_core.scene.depth import DEFAULT_DEPTH_RANGE, DEPTH_KINDS, DepthKind, DepthMap, depth_map
 from dynavid_core.scene.depth_cutout import cutout_depth
 from dynavid_core.scene.depth_files import DEPTH_SUFFIXES, read_depth
 from dynavid_core.scene.depth_flow import still_flow, still_size
-from dynavid_core.video import cover
 
 from .flow_common import flow_result, number
 from .host.files import NO_FILE, file_input, fingerprint, input_path

@@ -14,7 +14,8 @@ from dynavid_core.flow.estimate import QUALITIES, Quality
 from dynavid_core.flow.field import Flow
 from dynavid_core.flow.from_video import frames_flow, video_flow
 from dynavid_core.limits import MAX_SIDE
-from dynavid_core.video import cover, read_video, size_within, video_info
+from dynavid_core.pictures import cover, size_within
+from dynavid_core.video import read_video, video_info
 
 from .flow_common import estimator_for, flow_result, number
 from .host.images import from_image, from_mask, to_image

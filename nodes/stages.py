@@ -217,7 +217,7 @@ class FlowGuidedVideo(io.ComfyNode):
 
 
 def _encode_start(vae: Any, image: torch.Tensor, clip: Clip) -> torch.Tensor:
-    from dynavid_core.video import cover
+    from dynavid_core.pictures import cover
 
     return encode_pictures(vae, to_image(cover(from_image(image[:1]), clip.width, clip.height)))
 

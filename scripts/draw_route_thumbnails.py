@@ -13,12 +13,12 @@ from dynavid_core.clip import Clip
 from dynavid_core.guides.guide_video import warped_guide
 from dynavid_core.guides.tracks import draw_tracks, flow_tracks
 from dynavid_core.guides.vace import vace_control
+from dynavid_core.pictures import to_uint8
 from dynavid_core.scene.passes import Passes
 from dynavid_core.scene.render import render
 from dynavid_core.scene.source import load_scene
 from dynavid_core.scene.staging import Staging, stage
 from dynavid_core.scene.timing import retimed
-from dynavid_core.video import to_uint8
 
 WORKFLOWS = Path(__file__).resolve().parents[1] / "workflows"
 # Twice the size that is saved, which smooths the edges.

@@ -8,7 +8,7 @@ from PIL import Image, ImageDraw, ImageFont
 from dynavid_core.camera.moves import parse_move
 from dynavid_core.headless.pipeline import Pipeline, Request
 from dynavid_core.model.signals import flow_pictures
-from dynavid_core.video import to_uint8
+from dynavid_core.pictures import to_uint8
 
 OUTPUT = Path(__file__).resolve().parents[1] / "docs/images/dynavid.webp"
 SHOTS = [

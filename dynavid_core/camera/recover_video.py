@@ -10,8 +10,8 @@ import numpy as np
 from ..errors import DynaVidError
 from ..flow.chain import pixel_grid
 from ..flow.estimate import Dis, Estimator
+from ..pictures import to_uint8
 from ..progress import Progress, no_progress
-from ..video import to_uint8
 from .path import CameraPath
 from .recover import CameraSteps, rim_weights
 from .recover_bundle import Bundle, Sightings, solve_bundle

@@ -10,13 +10,14 @@ from ..errors import DynaVidError
 from ..flow import exr, measure
 from ..flow.files import read_flow
 from ..flow.tracks import read_tracks
+from ..pictures import IMAGE_SUFFIXES, read_levels
 from ..scene.any_camera import describe_any_camera
 from ..scene.bvh import describe_bvh
 from ..scene.depth_files import read_depth_values
 from ..scene.gltf import describe_gltf
 from ..scene.source import SCENE_SUFFIXES, load_scene
 from ..sequence import files_of, is_pattern
-from ..video import IMAGE_SUFFIXES, frame_times, read_levels, video_info
+from ..video import frame_times, video_info
 from .file_kinds import kind_of
 
 Facts = dict[str, Any]

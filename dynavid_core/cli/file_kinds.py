@@ -7,10 +7,11 @@ from ..camera.files import is_camera_file
 from ..errors import DynaVidError
 from ..flow.files import FLOW_SUFFIXES, holds_flow
 from ..flow.tracks import holds_tracks
+from ..pictures import IMAGE_SUFFIXES
 from ..scene.depth_files import depth_array_names
 from ..scene.source import is_scene
 from ..sequence import files_of, is_pattern
-from ..video import IMAGE_SUFFIXES, VIDEO_SUFFIXES
+from ..video import VIDEO_SUFFIXES
 
 Kind = Literal["scene", "camera", "flow", "tracks", "depth", "exr", "model", "picture", "pictures", "video"]
 

@@ -14,9 +14,10 @@ from ..flow.files import WRITTEN_FLOW_SUFFIXES, write_flow
 from ..guides.vace_colors import vace_frame
 from ..guides.warp_preview import Preview
 from ..parallel import map_frames
+from ..pictures import encode_png, write_image
 from ..progress import Progress
 from ..sequence import is_pattern, write_sequence
-from ..video import WRITTEN_VIDEO_SUFFIXES, encode_png, write_image, write_video
+from ..video import WRITTEN_VIDEO_SUFFIXES, write_video
 
 
 class Output:

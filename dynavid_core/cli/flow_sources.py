@@ -19,6 +19,7 @@ from ..flow.files import DEFAULT_FPS, read_flow
 from ..flow.from_video import frames_flow, video_flow
 from ..flow.measure import check_against_frames
 from ..flow.tracks import read_tracks
+from ..pictures import IMAGE_SUFFIXES, cover, cover_box, read_image
 from ..progress import Progress
 from ..scene.any_camera import load_any_camera
 from ..scene.depth import DEFAULT_DEPTH_RANGE, DepthKind
@@ -30,7 +31,7 @@ from ..scene.mocap import Up
 from ..scene.source import scene_flow
 from ..scene.staging import Framing, Staging
 from ..sequence import files_from, files_of
-from ..video import IMAGE_SUFFIXES, cover, cover_box, read_image, read_video
+from ..video import read_video
 from .file_kinds import kind_of
 
 _SCENE_SIZE = (1280, 704)

@@ -15,8 +15,9 @@ from ..headless.pipeline import GeneratedMotion, Pipeline, Request
 from ..mini.text import UNKNOWN_PROMPT, understood
 from ..model.schedule import SHORTCUTS, Speed
 from ..model.signals import flow_pictures
+from ..pictures import read_image
 from ..scene.any_camera import load_any_camera
-from ..video import check_video_name, read_image, write_video
+from ..video import check_video_name, write_video
 from .app import progress_bar
 
 

@@ -6,8 +6,8 @@ import numpy as np
 
 from ..errors import DynaVidError
 from ..parallel import for_each_frame
+from ..pictures import cover, scale
 from ..progress import Progress, no_progress
-from ..video import cover, scale
 from .edit import stacked, weighted
 from .field import Flow
 

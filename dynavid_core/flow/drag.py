@@ -5,8 +5,8 @@ import numpy as np
 from ..clip import Clip
 from ..errors import DynaVidError
 from ..limits import MAX_SIDE, check_limit
+from ..pictures import cover
 from ..progress import Progress, no_progress
-from ..video import cover
 from .chain import pick, pixel_grid
 from .edit import stacked
 from .field import Flow

@@ -9,8 +9,8 @@ import numpy as np
 from ..clip import Clip
 from ..errors import DynaVidError
 from ..parallel import for_each_frame
+from ..pictures import cover_box, scale, size_from
 from ..progress import Progress, no_progress
-from ..video import cover_box, scale, size_from
 from .chain import Points, origins, pick, pixel_grid
 from .field import Flow
 
@@ -49,7 +49,7 @@ def resize(flow: Flow, width: int, height: int, progress: Progress = no_progress
 
 
 def cover(flow: Flow, width: int, height: int, progress: Progress = no_progress) -> Flow:
-    """Scale to cover a size, and crop the centre, as `video.cover` does to frames."""
+    """Scale to cover a size, and crop the centre, as `pictures.cover` does to frames."""
     return reframe(flow, None, (width, height), progress=progress)
 
 
@@ -62,7 +62,7 @@ def reframe(
     flip: tuple[bool, bool] = (False, False),
     progress: Progress = no_progress,
 ) -> Flow:
-    """Crop to `box`, cover or stretch to `size` (see `video.size_from`), and mirror (across, down)."""
+    """Crop to `box`, cover or stretch to `size` (see `pictures.size_from`), and mirror (across, down)."""
     clip = flow.clip
     left, top, box_width, box_height = box or (0, 0, clip.width, clip.height)
     if not (0 <= left < left + box_width <= clip.width and 0 <= top < top + box_height <= clip.height):

@@ -11,8 +11,8 @@ import numpy as np
 from ..clip import Clip
 from ..errors import DynaVidError
 from ..parallel import for_each_frame
+from ..pictures import scale, to_uint8
 from ..progress import Progress, no_progress
-from ..video import scale, to_uint8
 from .edit import scale_field
 from .field import Flow
 

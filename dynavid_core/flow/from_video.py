@@ -11,8 +11,9 @@ import numpy as np
 from ..clip import Clip
 from ..errors import DynaVidError
 from ..limits import MAX_CLIP_PIXELS, MAX_FRAMES
+from ..pictures import cover, to_uint8
 from ..progress import Progress, no_progress
-from ..video import cover, frame_times, stream_video, to_uint8, video_info
+from ..video import frame_times, stream_video, video_info
 from .edit import resample
 from .estimate import Estimator, estimate_flow
 from .field import Flow

@@ -6,7 +6,7 @@ import numpy as np
 
 from ..errors import DynaVidError
 from ..parallel import map_frames
-from ..video import cover, to_uint8
+from ..pictures import cover, to_uint8
 from .chain import pixel_grid
 from .field import Flow
 

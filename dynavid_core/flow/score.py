@@ -10,8 +10,9 @@ import numpy as np
 from ..clip import Clip
 from ..errors import DynaVidError
 from ..parallel import map_frames
+from ..pictures import cover, cover_box, to_uint8
 from ..progress import Progress, no_progress
-from ..video import cover, cover_box, read_video, to_uint8, video_info
+from ..video import read_video, video_info
 from .chain import pixel_grid
 from .edit import conform, frames_at, stacked
 from .estimate import Estimator, estimate_flow

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import cv2
 import numpy as np
 
-from ..video import scale
+from ..pictures import scale
 from .score import MotionScore
 
 _PAPER, _RULE, _LABEL, _GUIDE, _ERROR = (

@@ -68,7 +68,7 @@ def source_moments(motion: Clip, clip: Clip) -> np.ndarray:
 
 def aligned(picture: np.ndarray, motion: Clip, clip: Clip) -> np.ndarray:
     """[H, W] or [H, W, C] at the clip's size. It covers the motion first, and is then cropped as that is."""
-    from ..video import cover, cover_box
+    from ..pictures import cover, cover_box
 
     left, top, width, height = cover_box(picture.shape[1], picture.shape[0], motion.width, motion.height)
     return cover(picture[top : top + height, left : left + width], clip.width, clip.height)

@@ -11,8 +11,8 @@ from ..errors import DynaVidError
 from ..flow.chain import track_points
 from ..flow.edit import trim
 from ..flow.field import Flow
+from ..pictures import cover_box, scale, to_uint8
 from ..progress import Progress, no_progress
-from ..video import cover_box, scale, to_uint8
 from .framing import aligned_region, source_moments
 from .scenery import scenery_tracks
 

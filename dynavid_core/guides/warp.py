@@ -6,7 +6,7 @@ import numpy as np
 
 from ..flow.chain import Points, pixel_grid, usual_vector
 from ..flow.field import Flow
-from ..video import cover
+from ..pictures import cover
 
 # Above this area one pixel in four is followed. Edges then step by two pixels, and all else is as sharp.
 _DENSE_AREA, _DENSE_DRAFT_AREA = 600_000, 150_000

@@ -12,8 +12,8 @@ from ..flow.edit import resize, scale_field
 from ..flow.field import Flow
 from ..flow.measure import sample_speeds, summarise
 from ..parallel import map_frames
+from ..pictures import cover, to_uint8
 from ..progress import Progress, no_progress
-from ..video import cover, to_uint8
 from .warp import warped_frames
 
 View = Literal["auto", "colors", "arrows", "still"]

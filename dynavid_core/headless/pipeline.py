@@ -18,8 +18,8 @@ from ..model.components import Codec
 from ..model.schedule import Shortcuts
 from ..model.signals import fit_camera, flow_pictures, pad_text, pictures_to_flow, video_clip
 from ..model.spec import Header
+from ..pictures import cover
 from ..progress import Progress, no_progress
-from ..video import cover
 from .base_model import best_device, compute_dtype, load_codec, load_text_encoder
 from .model_folder import Stage, motion_stage, video_stage
 from .sampling import Conditions, paper_scheduler, sample_latent, seeded_noise

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..frozen import frozen
-from ..video import cover, size_within
+from ..pictures import cover, size_within
 from .depth import DEFAULT_DEPTH_RANGE, DepthMap, check_depth_range
 
 _LONGEST_SIDE = 1280

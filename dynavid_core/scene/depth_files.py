@@ -8,7 +8,7 @@ from ..clip import Clip
 from ..errors import DynaVidError
 from ..flow import exr
 from ..flow.arrays import array_headers, load_array
-from ..video import read_levels
+from ..pictures import read_levels
 from .depth import DEFAULT_DEPTH_RANGE, DepthKind, DepthMap, depth_map, grey_levels, likely_kind
 
 DEPTH_SUFFIXES = (".png", ".tif", ".tiff", ".exr", ".npy", ".npz", ".jpg", ".jpeg", ".webp")

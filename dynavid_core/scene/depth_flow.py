@@ -10,8 +10,8 @@ from ..clip import Clip
 from ..errors import DynaVidError
 from ..flow.field import Flow
 from ..parallel import for_each_frame
+from ..pictures import cover, scale, size_from, size_within
 from ..progress import Progress, no_progress
-from ..video import cover, scale, size_from, size_within
 from .depth import DepthMap
 from .depth_mesh import SKY_NEARNESS, Stage, build_stage, find_ground
 
@@ -22,7 +22,7 @@ _LONGEST_DEFAULT_SIDE = 1280
 
 
 def still_size(picture_width: int, picture_height: int, width: int = 0, height: int = 0) -> tuple[int, int]:
-    """As `video.size_from`, but a photo's own size is held to what a video model can use."""
+    """As `pictures.size_from`, but a photo's own size is held to what a video model can use."""
     if width or height:
         return size_from(picture_width, picture_height, width, height)
     return size_within(picture_width, picture_height, _LONGEST_DEFAULT_SIDE)

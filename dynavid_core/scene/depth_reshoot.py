@@ -7,8 +7,8 @@ import numpy as np
 from ..camera.path import CameraPath
 from ..flow.field import Flow
 from ..flow.split import find_subject, recombine
+from ..pictures import scale, size_within
 from ..progress import Progress, no_progress
-from ..video import scale, size_within
 from .depth import DepthMap, depth_map
 from .depth_cutout import cutout_depth
 from .depth_flow import still_flow

@@ -16,8 +16,8 @@ from tqdm import tqdm
 from dynavid_core.guides.pinning import Window
 from dynavid_core.mini import WEIGHTS_FOLDER
 from dynavid_core.model.checkpoint import find_header
+from dynavid_core.pictures import to_uint8
 from dynavid_core.scene.render import render
-from dynavid_core.video import to_uint8
 from dynavid_training.evaluation.finding import Finding
 from dynavid_training.evaluation.held_out import FIRST_SEED
 from dynavid_training.evaluation.intervals import bootstrap

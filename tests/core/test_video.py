@@ -9,6 +9,7 @@ from PIL import Image
 from dynavid_core import video
 from dynavid_core.errors import DynaVidError
 from dynavid_core.flow.from_video import video_flow
+from dynavid_core.pictures import read_image
 from support.motion import sliding_frames, texture
 
 
@@ -102,4 +103,4 @@ def test_a_photo_is_turned_by_its_exif_tag(tmp_path):
     picture, exif = texture(40, 24), Image.Exif()
     exif[0x0112] = 6
     Image.fromarray(picture).save(tmp_path / "photo.png", exif=exif)
-    np.testing.assert_array_equal(video.read_image(tmp_path / "photo.png"), np.rot90(picture, -1))
+    np.testing.assert_array_equal(read_image(tmp_path / "photo.png"), np.rot90(picture, -1))

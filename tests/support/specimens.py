@@ -14,11 +14,12 @@ from dynavid_core.camera.moves import parse_move
 from dynavid_core.flow import exr
 from dynavid_core.flow.files import read_flow, write_flow
 from dynavid_core.flow.tracks import read_tracks
+from dynavid_core.pictures import read_image
 from dynavid_core.scene.any_camera import read_any_camera
 from dynavid_core.scene.depth_files import read_depth
 from dynavid_core.scene.source import scene_flow
 from dynavid_core.tables import read_table
-from dynavid_core.video import read_image, read_video, write_video
+from dynavid_core.video import read_video, write_video
 
 from . import camera_files
 from .motion import sliding_frames, square_flow, steady_flow

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.linalg import solve
 
 from dynavid_core.flow.chain import pixel_grid
-from dynavid_core.video import scale
+from dynavid_core.pictures import scale
 
 # A difference of this size, in 0..1, halves a pixel's say.
 _OUTLIER = 0.08

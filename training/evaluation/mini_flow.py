@@ -11,7 +11,7 @@ import cv2
 import numpy as np
 from scipy.ndimage import gaussian_filter
 
-from dynavid_core.video import to_uint8
+from dynavid_core.pictures import to_uint8
 
 from ..mini.footage import film
 from ..mini.scenes import random_shot

@@ -12,9 +12,9 @@ from torch import nn
 
 from dynavid_core.headless.pipeline import Pipeline, Request
 from dynavid_core.mini.text import VOCABULARY
+from dynavid_core.pictures import scale, to_uint8, write_image
 from dynavid_core.progress import Progress, no_progress
 from dynavid_core.scene.render import render
-from dynavid_core.video import scale, to_uint8, write_image
 
 from ..mini.scenes import CLIP, Shot, plain_shot, random_shot
 from .finding import Cell, Finding

@@ -4,7 +4,7 @@ import numpy as np
 
 from dynavid_core.flow.chain import pixel_grid
 from dynavid_core.flow.estimate import Estimator
-from dynavid_core.video import scale
+from dynavid_core.pictures import scale
 
 SCAN_SIZE = (224, 128)
 _THUMBNAIL = (32, 18)

@@ -8,7 +8,8 @@ import numpy as np
 from dynavid_core.errors import DynaVidError
 from dynavid_core.flow.chain import pixel_grid
 from dynavid_core.flow.estimate import Dis
-from dynavid_core.video import cover, stream_video
+from dynavid_core.pictures import cover
+from dynavid_core.video import stream_video
 
 
 class FrameReader:

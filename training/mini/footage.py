@@ -7,8 +7,8 @@ import torch
 
 from dynavid_core.clip import Clip
 from dynavid_core.flow.field import Flow
+from dynavid_core.pictures import scale
 from dynavid_core.scene.render import render
-from dynavid_core.video import scale
 
 from .scenes import CLIP, Shot
 

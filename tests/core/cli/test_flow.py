@@ -5,7 +5,8 @@ import numpy as np
 import pytest
 
 from dynavid_core.flow.files import read_flow, write_flow
-from dynavid_core.video import read_image, read_video, write_image, write_video
+from dynavid_core.pictures import read_image, write_image
+from dynavid_core.video import read_video, write_video
 from support.command_line import dynavid
 from support.motion import sliding_frames, square_flow, steady_flow, texture
 

@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 
-from dynavid_core.video import read_video, write_image
+from dynavid_core.pictures import write_image
+from dynavid_core.video import read_video
 from support.command_line import dynavid
 from support.random_models import save_random_mini
 

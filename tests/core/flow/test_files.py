@@ -9,7 +9,7 @@ from dynavid_core.flow.exr import read_planes, write_planes
 from dynavid_core.flow.field import Flow
 from dynavid_core.flow.files import read_flow, write_flow
 from dynavid_core.flow.measure import check_against_frames, describe, warp_errors
-from dynavid_core.video import read_image
+from dynavid_core.pictures import read_image
 from support.motion import sliding_frames, steady_flow
 
 RANDOM = np.random.default_rng(0)

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from dynavid_core.video import write_image, write_video
+from dynavid_core.pictures import write_image
+from dynavid_core.video import write_video
 from support.motion import sliding_frames, texture
 
 

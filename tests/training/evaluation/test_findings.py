@@ -9,7 +9,7 @@ from dynavid_core.errors import DynaVidError
 from dynavid_core.flow.field import Flow
 from dynavid_core.flow.files import write_flow
 from dynavid_core.headless.pipeline import Pipeline
-from dynavid_core.video import read_image
+from dynavid_core.pictures import read_image
 from dynavid_training.evaluation.any_vae import AnyVae
 from dynavid_training.evaluation.finding import Finding
 from dynavid_training.evaluation.findings import control
