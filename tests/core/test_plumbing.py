@@ -33,6 +33,6 @@ def test_progress_cancels_the_rest_of_the_work():
 
 def test_a_safetensors_file_is_as_readable_as_any_other(tmp_path):
     (tmp_path / "plain").touch()
-    with atomic_path(tmp_path / "weights") as partial:
+    with atomic_path(tmp_path / "weights.safetensors") as partial:
         save_file({"weight": np.ones(1)}, partial)
-    assert (tmp_path / "weights").stat().st_mode == (tmp_path / "plain").stat().st_mode
+    assert (tmp_path / "weights.safetensors").stat().st_mode == (tmp_path / "plain").stat().st_mode
