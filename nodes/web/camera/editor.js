@@ -67,9 +67,9 @@ export class Editor extends Viewer {
   }
 
   /** Goes on from where another editor of the same node was being looked at. */
-  resume({ overview: { bearing, elevation, centre, range, fittedSize }, selected, shapes }) {
-    Object.assign(this.overview, { bearing, elevation, centre, range, fittedSize, needsFit: false });
-    [this.selected, this.shapes.value, this.resumed] = [selected, shapes.value, true];
+  resume({ overview, selected, shapes }) {
+    this.overview.lookAs(overview);
+    [this.selected, this.shapes.value, this.resumed] = [selected, shapes.value, !overview.needsFit];
   }
 
   select(index) {

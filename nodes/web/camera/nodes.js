@@ -20,7 +20,15 @@ function after(object, name, act) {
   };
 }
 
+/** ComfyUI closes an undo step when a mouse button is let go, which misses keys, the wheel, menus and buttons. */
+function closeUndoStep(event) {
+  if (event.repeat) return;
+  app.canvas.emitBeforeChange();
+  app.canvas.emitAfterChange();
+}
+
 function embed(node, name, viewer, minHeight, options) {
+  for (const type of ["keydown", "pointerdown"]) viewer.element.addEventListener(type, closeUndoStep, true);
   let graphId;
   after(node, "onAdded", (graph) => (graphId = graph.id));
   after(node, "onRemoved", () => {

@@ -15,12 +15,12 @@ export class Overview {
   constructor(redraw) {
     this.canvas = make("canvas", "");
     this.element = make("div", "overview", {}, this.canvas);
-    Object.assign(this, ANGLES, { redraw, centre: SUBJECT, range: 12, needsFit: true });
+    Object.assign(this, ANGLES, { redraw, centre: SUBJECT, framed: [], zoom: 1, needsFit: true });
     onDrag(this.canvas, this.canvas, (from, press) =>
       press.button || press.shiftKey ? this.#slide(from) : this.#turn(from),
     );
     onWheel(this.element, (factor) => {
-      this.range = clamp(this.range / factor, 1, 5000);
+      this.zoom *= this.range / clamp(this.range / factor, 1, 5000);
       redraw();
     });
   }
@@ -28,6 +28,11 @@ export class Overview {
   fit() {
     this.needsFit = true;
     this.redraw();
+  }
+
+  /** Looks from where another overview does, whatever the size of either. */
+  lookAs({ bearing, elevation, centre, framed, zoom, needsFit }) {
+    Object.assign(this, { bearing, elevation, centre, framed, zoom, needsFit });
   }
 
   toggleTop() {
@@ -38,11 +43,8 @@ export class Overview {
   draw(poses, now, aspect, targets) {
     const picture = (this.picture = new Picture(this.canvas));
     const focal = FOCAL * picture.height;
-    const size = `${picture.width}x${picture.height}`;
-    if (poses.length && (this.needsFit || size !== this.fittedSize)) {
-      this.#frame([...poses.flatMap(({ eye }) => [eye, onGround(eye)]), ...targets], picture, focal);
-      [this.needsFit, this.fittedSize] = [false, size];
-    }
+    if (poses.length && this.needsFit) this.#frame([...poses.flatMap(({ eye }) => [eye, onGround(eye)]), ...targets]);
+    this.range = this.#rangeToFit(picture, focal) / this.zoom;
     picture.aim(this.#pose(), focal);
     drawStage(picture);
     if (!poses.length) return;
@@ -75,7 +77,7 @@ export class Overview {
     return lookAt(add(this.centre, direction(this.bearing, this.elevation), this.range), this.centre);
   }
 
-  #frame(path, { width, height }, focal) {
+  #frame(path) {
     const points = [...path, [0, 0, 0], [0, 1.8, 0]];
     const { right, down, forward } = this.#pose();
     const middle = (axis) => {
@@ -83,12 +85,14 @@ export class Overview {
       return scale(axis, (Math.min(...along) + Math.max(...along)) / 2);
     };
     this.centre = [right, down, forward].map(middle).reduce((sum, part) => add(sum, part));
-    const needed = points.map((point) => {
-      const offset = subtract(point, this.centre);
-      const room = (axis, side) => Math.abs(dot(offset, axis)) / Math.max(side * 0.44 - MARGIN_PX, 10);
-      return focal * Math.max(room(right, width), room(down, height)) - dot(offset, forward);
-    });
-    this.range = Math.max(7, ...needed);
+    this.framed = points.map((point) => [right, down, forward].map((axis) => dot(subtract(point, this.centre), axis)));
+    [this.zoom, this.needsFit] = [1, false];
+  }
+
+  /** Worked out at each draw, since ComfyUI shows a new widget at the window's size until it has placed it. */
+  #rangeToFit({ width, height }, focal) {
+    const share = (offset, side) => Math.abs(offset) / Math.max(side * 0.44 - MARGIN_PX, 10);
+    return Math.max(7, ...this.framed.map(([x, y, z]) => focal * Math.max(share(x, width), share(y, height)) - z));
   }
 
   #turn(from) {
