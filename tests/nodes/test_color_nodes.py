@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 import torch
+from playwright.sync_api import expect
 
 from dynavid_core.flow.field import Flow
 from support.browser import load_api_graph, run_in_browser
@@ -8,9 +9,9 @@ from support.browser import load_api_graph, run_in_browser
 _EDIT_UNDO_EDIT = """async () => {
     const width = () => app.graph.getNodeById(1).widgets.find((widget) => widget.name === "width");
     const changes = app.extensionManager.workflow.activeWorkflow.changeTracker;
-    changes.checkState();
+    changes.captureCanvasState();
     width().value = 80;
-    changes.checkState();
+    changes.captureCanvasState();
     await changes.undo();
     if (width().value !== 64) throw new Error("Nothing was undone.");
     width().value = 96;
@@ -60,30 +61,17 @@ def test_the_padding_picture_can_be_dropped(comfy):
     assert "drop_first" in graph.refusal(node.set(pictures=graph.give(torch.ones(1, 16, 16, 3))))
 
 
-@pytest.fixture(params=["classic", "vue"])
-def lively_page(request, page):
-    set_renderer = "(vue) => app.extensionManager.setting.set('Comfy.VueNodes.Enabled', vue)"
-    page.evaluate(set_renderer, request.param == "vue")
+def test_the_node_plays_its_video_and_shows_its_text_even_after_an_undo(comfy, page, renderer):
     page.emulate_media(reduced_motion="no-preference")
-    yield page
-    page.evaluate("app.graph.clear()")
-    page.emulate_media(reduced_motion="reduce")
-    page.evaluate(set_renderer, False)
-
-
-def test_the_node_plays_its_video_and_shows_its_text_even_after_an_undo(comfy, lively_page):
-    page, graph = lively_page, comfy.graph()
+    graph = comfy.graph()
     pictures = graph.add("EmptyImage", width=64, height=48, batch_size=6, color=0xFF0000)
     graph.add("FlowToRGB", flow=graph.add("RGBToFlow", pictures=pictures))
     load_api_graph(page, graph.prompt)
-    page.evaluate("app.extensionManager.command.execute('Comfy.Canvas.FitView')")
     run_in_browser(page)
-    # The classic renderer loads a preview as it draws, and no mouse moves here to make it draw.
-    playing = "[...document.querySelectorAll('video')].some((v) => v.videoWidth === 64 && !v.paused)"
-    page.wait_for_function(f"(app.canvas.setDirty(true, true), {playing})", polling=300, timeout=90_000)
-    page.locator(".dynavid-text", has_text="64x48, 7 frames at 24 fps. Full colour").wait_for()
+    playing = "[...document.querySelectorAll('video')].filter((v) => v.videoWidth === 64 && !v.paused)"
+    page.wait_for_function(f"{playing}.length === 2", polling=200)
+    expect(page.locator(".dynavid-text", has_text="64x48, 7 frames at 24 fps. Full colour")).to_be_visible()
 
     page.evaluate(_EDIT_UNDO_EDIT)
     run_in_browser(page)
-    page.locator(".dynavid-text", has_text="96x48, 7 frames at 24 fps. Full colour").wait_for()
-    assert page.script_errors == []
+    expect(page.locator(".dynavid-text", has_text="96x48, 7 frames at 24 fps. Full colour")).to_be_visible()

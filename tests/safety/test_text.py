@@ -27,7 +27,6 @@ def test_markup_in_names_and_files_is_shown_as_it_is(comfy, page, inside):
     )
     for text in (f"notice{MARKUP}", f"file{MARKUP}", f"prefix{MARKUP}", f"clip{MARKUP}"):
         page.wait_for_function("(text) => document.body.textContent.includes(text)", arg=text, polling=200)
-    page.evaluate("app.extensionManager.toast.removeAll(); app.graph.clear()")
     assert page.evaluate("window.planted") is None
 
 

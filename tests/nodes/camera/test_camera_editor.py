@@ -6,16 +6,11 @@ import numpy as np
 import pytest
 from playwright.sync_api import expect
 
-from support.browser import api_graph, load_workflow, run_in_browser
-from support.server import PATIENCE_S
-
-expect.set_options(timeout=PATIENCE_S * 1000 / 4)
+from support.browser import api_graph, load_workflow, run_in_browser, settle
 
 EDITOR = "DynaVidCameraEditor"
-_SET_RENDERER = "(vue) => app.extensionManager.setting.set('Comfy.VueNodes.Enabled', vue)"
 # The zoom is not 1, since a drag must allow for it.
-_BUILD = """async (types) => {
-    await app.extensionManager.command.execute('Comfy.NewBlankWorkflow');
+_BUILD = """(types) => {
     const nodes = types.map((type, index) => {
         const node = LiteGraph.createNode(type);
         node.pos = [150 + 780 * index, 200];
@@ -26,28 +21,14 @@ _BUILD = """async (types) => {
     Object.assign(app.canvas.ds, { offset: [0, 0], scale: 0.85 });
     app.canvas.setDirty(true, true);
 }"""
-_IDLE = """async () => {
-    do await new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done)));
-    while (document.querySelector('.dynavid-camera[aria-busy=true]'));
-}"""
 
 
-@pytest.fixture(params=["classic", "vue"])
-def frontend(request, page):
-    page.evaluate(_SET_RENDERER, request.param == "vue")
-    page.script_errors.clear()
-    yield page
-    page.evaluate(_SET_RENDERER, False)
-    assert page.script_errors == []
-
-
-def open_nodes(page, *types):
+def open_nodes(page, renderer, *types):
     page.evaluate(_BUILD, types)
+    expect(page.locator(".lg-node")).to_have_count(len(types) if renderer == "vue" else 0)
     view = page.locator(".dynavid-camera").first
     expect(view.locator(".status")).to_contain_text("Turns")
-    page.evaluate(_IDLE)
-    vue = page.evaluate("app.extensionManager.setting.get('Comfy.VueNodes.Enabled')")
-    assert page.locator(".lg-node").count() == len(types) * vue
+    settle(page)
     return view
 
 
@@ -61,7 +42,7 @@ def drag(page, start, by):
     page.mouse.down()
     page.mouse.move(*(start + np.array(by)), steps=2)
     page.mouse.up()
-    page.evaluate(_IDLE)
+    settle(page)
 
 
 def keys(page):
@@ -71,13 +52,16 @@ def keys(page):
     return json.loads(text)["keys"]
 
 
+def times(page):
+    return [round(key["time"], 2) for key in keys(page)]
+
+
 def picture(view):
     return view.locator(".shot").evaluate("canvas => canvas.toDataURL()")
 
 
-def test_a_shot_is_edited_by_hand_saved_and_run(frontend, comfy, tmp_path):
-    page = frontend
-    view = open_nodes(page, EDITOR, "DynaVidSaveCamera")
+def test_a_shot_is_edited_by_hand_saved_and_run(page, renderer, comfy, tmp_path):
+    view = open_nodes(page, renderer, EDITOR, "DynaVidSaveCamera")
     where, before = centre(view), keys(page)
 
     # A key stays under the pointer, and at its height.
@@ -113,16 +97,20 @@ def test_a_shot_is_edited_by_hand_saved_and_run(frontend, comfy, tmp_path):
     assert aimed["time"] == pytest.approx(0.25, abs=0.005) and aimed["target"][0] > 0.3
 
     drag(page, centre(view.locator(".diamond").nth(2)), (0.2 * width, 0))
-    assert [round(key["time"], 2) for key in keys(page)] == [0, 0.25, 0.7, 1]
+    assert times(page) == [0, 0.25, 0.7, 1]
     page.keyboard.press("Delete")
-    assert [round(key["time"], 2) for key in keys(page)] == [0, 0.25, 1]
+    assert times(page) == [0, 0.25, 1]
+    settle(page)
     assert centre(view) == pytest.approx(where), "neither the node nor the graph may move"
 
-    # Undo brings the key back, in the same view.
-    page.evaluate(_IDLE)
+    # Undo takes back that one edit and keeps the view, even if the graph is slow to place the new editor.
     seen = centre(view.locator(".key").first)
+    page.evaluate("app.canvas.pause_rendering = true")
     page.keyboard.press("Control+z")
-    expect(view.locator(".key:visible")).to_have_count(4)
+    expect(view.locator(".diamond:visible")).to_have_count(4)
+    page.evaluate("app.canvas.pause_rendering = false")
+    settle(page)
+    assert times(page) == [0, 0.25, 0.7, 1]
     assert centre(view.locator(".key").first) == pytest.approx(seen, abs=1)
 
     view.locator(".key").nth(3).click()
@@ -140,9 +128,8 @@ def test_a_shot_is_edited_by_hand_saved_and_run(frontend, comfy, tmp_path):
     assert np.array(poses[-1]["world_from_camera"])[:3, 3] == pytest.approx(final[3]["position"])
 
 
-def test_a_typed_move_shows_at_once_and_becomes_keys(frontend):
-    page = frontend
-    view = open_nodes(page, "PluckerCamera", "DynaVidSaveCamera")
+def test_a_typed_move_shows_at_once_and_becomes_keys(page, renderer):
+    view = open_nodes(page, renderer, "PluckerCamera", "DynaVidSaveCamera")
     status, move = view.locator(".status"), page.locator("textarea:visible").first
 
     move.fill("<b orbit")

@@ -6,7 +6,7 @@ from safetensors.torch import load_file
 
 from dynavid_core.mini.text import VOCABULARY
 from dynavid_core.model.checkpoint import save_checkpoint
-from support.browser import load_api_graph, run_in_browser
+from support.browser import load_api_graph, press_run
 from support.random_models import save_random_mini
 from support.server import REPOSITORY
 
@@ -88,12 +88,13 @@ def test_a_stage_says_what_mini_read_and_what_it_could_have(rig):
         assert all(word in rig.run(stage).text(stage) for word in WORDS)
 
 
-def test_an_unknown_prompt_shows_the_vocabulary_with_a_stock_sampler_too(rig, page):
+def test_an_unknown_prompt_shows_the_vocabulary_with_a_stock_sampler_too(comfy, rig, page):
     rig.positive.set(text="<b>an astronaut</b>")
     latent = rig.add("Wan22ImageToVideoLatent", vae=rig.vae, width=64, height=64, length=5)
     rig.add("PreviewAny", source=rig.ksampler(rig.video_model, latent, steps=1))
     load_api_graph(page, rig.graph.prompt)
-    run_in_browser(page)
+    # A toast goes away by itself, so it is read before the run is waited for.
+    prompt_id = press_run(page)
     toast = page.get_by_role("alert").filter(has_text="<b>an astronaut</b>").text_content()
     assert all(word in toast for word in WORDS)
-    page.evaluate("app.extensionManager.toast.removeAll()")
+    comfy.wait(prompt_id)
