@@ -84,6 +84,8 @@ class TrainConfig(Strict):
     noise_levels: Literal["uniform", "logit_normal"] = "uniform"
     text_dropout: Share = 0.0
     first_frame_share: Share = 0.0
+    first_frame_text_swap: Share = 0.0
+    """The share of start-image clips that get another clip's caption, so that the image outweighs it."""
     control_noise: NonNegativeFloat = 0.0
     optimizer: OptimizerConfig = OptimizerConfig()
 
@@ -148,6 +150,8 @@ class TrainConfig(Strict):
             raise ValueError(f"a {model.name} needs a trained base, so base cannot be scratch")
         if self.base == "stock" and model.kind == "camera_branch":
             raise ValueError("a camera branch steers a motion model, so base must name one")
+        if self.first_frame_text_swap and not self.first_frame_share:
+            raise ValueError("first_frame_text_swap acts on start images, so it needs a first_frame_share")
         unused = {
             "lora": model.kind != "motion_lora",
             "branch_start": model.branch is None,

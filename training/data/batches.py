@@ -62,7 +62,7 @@ class BatchLoader:
         for draw in draws:
             entry, tensors, camera = self._first_that_loads(draw, step.clip)
             names.append(entry.name)
-            rows.append(self._with_noise(tensors, draw, step.clip))
+            rows.append(self._with_noise(tensors, draw, step))
             cameras += [camera] if camera else []
         stacked = {name: torch.stack([row[name] for row in rows]) for name in rows[0]}
         return Batch(step.clip, step.first_frame, names, stacked, cameras)
@@ -105,9 +105,9 @@ class BatchLoader:
         return fit_camera(camera, header, clip)
 
     def _with_noise(
-        self, tensors: dict[str, torch.Tensor], draw: Draw, clip: Clip
+        self, tensors: dict[str, torch.Tensor], draw: Draw, step: Step
     ) -> dict[str, torch.Tensor]:
-        config, random = self._config, np.random.default_rng(draw.seed)
+        config, clip, random = self._config, step.clip, np.random.default_rng(draw.seed)
         generator = torch.Generator().manual_seed(int(random.integers(2**63)))
         if config.noise_levels == "uniform":
             level = random.integers(1, TIMESTEPS + 1) / TIMESTEPS
@@ -119,6 +119,9 @@ class BatchLoader:
         }
         if random.random() < config.text_dropout:
             drawn["text"] = torch.zeros_like(tensors["text"])
+        elif step.first_frame and random.random() < config.first_frame_text_swap:
+            other = replace(draw, row=int(random.integers(len(draw.bucket.entries))))
+            drawn["text"] = self._first_that_loads(other, clip)[1]["text"]
         if config.control_noise:
             shape = _control_shape(config, clip)
             drawn["control_noise"] = config.control_noise * torch.randn(shape, generator=generator)

@@ -53,6 +53,20 @@ def test_text_dropout_and_control_noise_have_the_stated_strength(tmp_path, laten
     assert tensors["control_noise"].std() == pytest.approx(0.15, rel=0.02)
 
 
+def test_only_clips_with_a_start_image_swap_their_text_and_nothing_else_changes(tmp_path, latents):
+    def batch(starts, swaps):
+        settings = {"batch_size": 300, "first_frame_share": starts, "first_frame_text_swap": swaps}
+        return first_batch(tiny_config("video", tmp_path, latents, **settings))
+
+    plain, swapped = batch(1, 0), batch(1, 0.5)
+    assert [name for name in plain if not plain[name].equal(swapped[name])] == ["text"]
+    # One swap in five draws the clip's own text.
+    differs = (plain["text"] != swapped["text"]).flatten(1).any(1)
+    assert differs.float().mean() == pytest.approx(0.4, abs=0.09)
+    assert swapped["text"].unique(dim=0).equal(plain["text"].unique(dim=0))
+    assert batch(0.1, 1)["text"].equal(plain["text"])
+
+
 def test_the_papers_rate_warms_up_by_logarithm_and_ends_near_087_of_its_peak():
     paper = read_config(shipped_configs()["paper/a_motion"]).optimizer
     factors = [rate_factor(paper, step, 5000) for step in (0, 9, 499, 4999)]

@@ -91,6 +91,7 @@ def test_a_config_changes_what_it_extends_key_by_key(tmp_path):
         ("model: {frames: 120}", "Use 117 or 121"),
         ("sizes: {832x480: 1}", "must include 1280x704"),
         ("control_noise: 0.1", "has no use in training a motion model"),
+        ("first_frame_text_swap: 0.5", "needs a first_frame_share"),
         ("datasets: [{source: a, cache: c}, {source: b, cache: c}]", "cannot share one cache"),
         ("output: !!python/object/apply:os.getcwd []", "is not UTF-8 YAML"),
         ("extends: mine.yaml", "extends itself"),
