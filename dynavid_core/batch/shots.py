@@ -4,8 +4,6 @@ import hashlib
 import json
 import os
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -14,8 +12,10 @@ from typing import Any
 from ..clip import SPACE_STRIDE, Clip
 from ..errors import DynaVidError
 from ..limits import check_limit
+from ..sequence import files_of, is_pattern
 from ..tables import read_table
 from .cells import cell_value
+from .faults import Faults
 from .server import Server
 from .uploads import Upload, plan_upload
 from .workflow import Widget, Workflow, plain_name
@@ -74,16 +74,14 @@ async def read_shots(path: Path, workflow: Workflow, server: Server) -> ShotList
     checker = _Checker(path.parent, table.delimiter, workflow, server)
     columns = {}
     for column in dict.fromkeys(column for cells in table.rows.values() for column in cells):
-        with checker.noting(path.name):
+        with checker.faults.noting():
             columns[column] = [] if is_name(column) or is_note(column) else workflow.targets(column)
     naming = [column for column in columns if is_name(column)]
     shots, row_named = [], dict[str, int]()
     for count, (row, cells) in enumerate(table.rows.items(), 1):
         name = "_".join(str(cells[column]) for column in naming if column in cells)
         if name and row_named.setdefault(name, row) != row:
-            checker.faults.append(
-                f"Row {row}: row {row_named[name]} is also named {name[:80]!r}. Rename one."
-            )
+            checker.faults.add(f"row {row_named[name]} is also named {name[:80]!r}. Rename one.", row)
         values, uploads = await checker.row(row, cells, columns)
         # Titles and the row's place are left out, so that tidying either redoes nothing.
         graph = {key: (node["class_type"], node["inputs"]) for key, node in workflow.filled(values).items()}
@@ -91,22 +89,15 @@ async def read_shots(path: Path, workflow: Workflow, server: Server) -> ShotList
         notes = {column: cell for column, cell in cells.items() if column not in naming}
         shots.append(Shot(name or f"shot_{count:03}", row, key, notes, values, uploads))
     await checker.own_files(shots)
-    return ShotList(shots, columns, table.delimiter, checker.faults)
+    return ShotList(shots, columns, table.delimiter, checker.faults.lines(path.name))
 
 
 class _Checker:
     def __init__(self, folder: Path, delimiter: str, workflow: Workflow, server: Server) -> None:
         self.folder, self.delimiter, self.workflow, self.server = folder, delimiter, workflow, server
-        self.faults: list[str] = []
+        self.faults = Faults()
         self._plan_upload = cache(plan_upload)
         self._upload_limit = 0
-
-    @contextmanager
-    def noting(self, place: str) -> Iterator[None]:
-        try:
-            yield
-        except (DynaVidError, OSError) as fault:
-            self.faults.append(f"{place}: {fault}")
 
     async def row(
         self, row: int, cells: dict[str, Any], columns: dict[str, list[Widget]]
@@ -116,9 +107,7 @@ class _Checker:
         for column in sorted(cells, key=lambda column: -len(columns.get(column, ()))):
             for widget in columns.get(column, ()):
                 if widget in sources and columns[sources[widget]] == columns[column]:
-                    self.faults.append(
-                        f"Row {row}: {sources[widget]!r} and {column!r} set one input. Keep one."
-                    )
+                    self.faults.add(f"{sources[widget]!r} and {column!r} set one input. Keep one.", row)
                 sources[widget] = column
         values: dict[Widget, Any] = {}
         uploads, failed = [], set()
@@ -127,7 +116,7 @@ class _Checker:
             if column in failed:
                 continue
             failed.add(column)
-            with self.noting(f"Row {row}, column {column!r}"):
+            with self.faults.noting(row, column):
                 if widget.takes_upload:
                     sequence = self.workflow.filled(values)[widget.node]["inputs"].get("sequence") is True
                     upload = await self._file(str(cells[column]), widget, sequence)
@@ -148,16 +137,19 @@ class _Checker:
                 continue
             if row := next((shot.row for shot in shots if widget not in shot.values), None):
                 heading = self.workflow.heading(widget)
-                self.faults.append(
-                    f"Row {row}: the server has no {name!r}, which the workflow gives {heading}. "
-                    "Put the file there, or name another in a column with that heading."
+                self.faults.add(
+                    f"the server has no {name!r}, which the workflow gives {heading}. "
+                    "Put the file there, or name another in a column with that heading.",
+                    row,
                 )
 
     async def _file(self, name: str, widget: Widget, sequence: bool) -> Upload:
         # Windows Explorer's "Copy as path" adds the quotes.
         name = name.strip('"').replace("\\", "/")
         path = Path(os.path.normpath((self.folder / os.path.expanduser(name)).absolute()))  # noqa: PTH111
-        # Unlike Path.exists, this answers False for text that cannot be a file's name.
+        # Unlike Path's, these tests answer False for text that cannot be a file's name.
+        if sequence and os.path.isdir(path.parent) and is_pattern(path):  # noqa: PTH112
+            path = files_of(path, [path.suffix])[0]
         if name and os.path.exists(path):  # noqa: PTH110
             if not self._upload_limit:
                 self._upload_limit = (await self.server.get("features"))["max_upload_size"]

@@ -27,7 +27,7 @@ async def run_batch(
         workflow = Workflow(graph, {kind: await server.node_schema(kind) for kind in node_types})
         if shots_file is None:
             for widget in workflow.widgets:
-                value = graph[widget.node]["inputs"].get(widget.name, widget.options.get("default"))
+                value = graph[widget.node]["inputs"].get(widget.name, widget.default)
                 _say(f"{workflow.heading(widget)} = {json.dumps(value, ensure_ascii=False)}")
             return True
         shot_list = await read_shots(shots_file, workflow, server)

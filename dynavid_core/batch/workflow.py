@@ -47,6 +47,10 @@ class Widget:
         return [choice["key"] if isinstance(choice, dict) else choice for choice in listed]
 
     @property
+    def default(self) -> Any:
+        return self.options.get("default", next(iter(self.choices), None))
+
+    @property
     def takes_upload(self) -> bool:
         return any(key.endswith("_upload") and value for key, value in self.options.items())
 

@@ -106,9 +106,9 @@ def test_sequences_go_up_and_come_down_whole(job):
     job.graph = job.comfy.graph()
     job.add("Out", "SaveFlow", flow=job.add("In", "LoadFlow", file="absent.flo"), format="flo")
     shots = f"shot,file,sequence,format\nfolder,pass,,\nonward,pass/{first.name},yes,SafeTensors\n"
-    assert job.run(shots).code == 0
-    assert [row["files"] for row in table(job)] == ["folder/", "onward.safetensors"]
-    for name in ("folder", "onward.safetensors"):
+    assert job.run(shots + "pattern,pass/vec.####.flo,yes,npy\n").code == 0
+    assert [row["files"] for row in table(job)] == ["folder/", "onward.safetensors", "pattern.npy"]
+    for name in ("folder", "onward.safetensors", "pattern.npy"):
         assert (read_flow(job.out / name).vectors == steady_flow(4, (2, -1)).vectors).all()
 
 

@@ -56,6 +56,11 @@ def test_every_fault_is_reported_with_its_row_before_anything_runs(job):
     assert not job.runs and not job.out.exists()
 
 
+def test_a_fault_that_was_filled_down_a_column_is_told_once(job):
+    refusal = job.run("color\n1\n" + "red\n" * 50).refusal
+    assert "Rows 3, 4, 5, 6, 7, 8, 9, 10 and 42 more, column 'color': 'red' is not a number" in refusal
+
+
 @pytest.mark.parametrize(
     ("shots", "cause"),
     [
@@ -97,8 +102,11 @@ def test_a_workflow_that_cannot_run_is_refused(job):
 
 
 def test_without_a_list_the_columns_are_listed(job):
+    job.graph = job.comfy.graph("mini_camera")
     command, workflow, _, *server, _, _ = job.arguments()
-    assert 'Prompt.text = "default"' in job.command(command, workflow, *server).out.splitlines()
+    listed = job.command(command, workflow, *server).out.splitlines()
+    # The workflow leaves the second one out.
+    assert {'Plücker Camera.move = "orbit:60"', 'Plücker Camera.rotation_order = "ZXY"'} <= set(listed)
 
 
 def number(text, kind, delimiter=";", most=2**64 - 1):
