@@ -4,9 +4,7 @@ from comfy_api.latest import io
 
 from dynavid_core.camera import adjust
 from dynavid_core.camera.files import write_camera
-from dynavid_core.camera.keyframes import (
-    in_studio,
-)
+from dynavid_core.camera.keyframes import in_studio
 from dynavid_core.camera.measure import summarise
 from dynavid_core.camera.path import CameraPath
 from dynavid_core.limits import MAX_FRAMES

@@ -124,10 +124,13 @@ class RenderScene(io.ComfyNode):
     ) -> io.NodeOutput:
         shown = replace(scene, duration=min(scene.duration or ENDLESS_SECONDS, ENDLESS_SECONDS))
         clip = whole_clip(shown, width, height, length or None, fps)
+        replaces_own = scene.camera is not None and (camera is not None or framing != "auto")
         staged, camera = stage(scene, clip, camera, Staging(framing, view, zoom, environment, layout))
         passes = render(staged, camera, clip, [*FLOW_PASSES, "mask", "preview"], node_progress())
         flow = passes.as_flow(fps)
         notes = [summarise(flow), _coverage(scene, clip)]
+        if replaces_own:
+            notes.append("To film with the file's own camera, set framing to auto and connect no camera.")
         if not passes["mask"].any():
             notes.append("The subject is never in view. Try the framing follow, or another view.")
         return io.NodeOutput(

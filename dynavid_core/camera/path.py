@@ -124,9 +124,15 @@ class CameraPath:
         centre_x, centre_y = width / 2 + (cx - 0.5) * full_width, height / 2 + (cy - 0.5) * full_height
         return np.stack([focal, focal, centre_x, centre_y], axis=1)
 
+    def projections(self, width: int, height: int) -> np.ndarray:
+        """[N, 4, 4] from the world to (x z, y z, z, 1), with x and y in pixels."""
+        lenses = np.tile(np.eye(4), (len(self), 1, 1))
+        lenses[:, [0, 1, 0, 1], [0, 1, 2, 2]] = self.pixel_intrinsics(width, height)
+        return lenses @ np.linalg.inv(self.world_from_camera)
+
 
 def rigid(rotations: np.ndarray, centres: np.ndarray) -> np.ndarray:
-    """[..., 4, 4] poses from [..., 3, 3] rotations and [..., 3] positions."""
+    """[..., 4, 4] poses from [..., 3, 3] rotations and [..., 3] positions. A scale in them is kept."""
     poses = np.zeros((*rotations.shape[:-2], 4, 4))
     poses[..., :3, :3], poses[..., :3, 3], poses[..., 3, 3] = rotations, centres, 1
     return poses

@@ -21,6 +21,10 @@ from .gltf import GLTF_SUFFIXES, companion_files, read_gltf_camera
 
 CAMERA_SUFFIXES = SUFFIXES + GLTF_SUFFIXES
 
+_STILL_CAMERA = (
+    "It does not move. If a constraint or a path moves it in Blender, export with Animation Mode: Scene."
+)
+
 
 def read_any_camera(path: Path | str, name: str = "", rotation_order: str = ROTATION_ORDERS[0]) -> CameraPath:
     """The file's own poses, in its own unit. `name` picks one of several cameras."""
@@ -32,7 +36,8 @@ def read_any_camera_file(
 ) -> CameraFile:
     if _is_gltf(path):
         camera = read_gltf_camera(Path(path), name)
-        return CameraFile(with_subject(camera, in_metres=True), "glTF", timed=True)
+        notes = (_STILL_CAMERA,) * (len(camera) == 1)
+        return CameraFile(with_subject(camera, in_metres=True), "glTF", timed=True, notes=notes)
     return read_camera_file(path, name=name, rotation_order=rotation_order)
 
 

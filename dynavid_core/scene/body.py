@@ -10,8 +10,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ..camera.path import rigid
 from .geometry import Color, Mesh, loft, merge
-from .skeleton import Humanoid, Pose, Skeleton, affine, nearest_rotations
+from .skeleton import Humanoid, Pose, Skeleton, nearest_rotations
 from .world import Shape
 
 # Rows of (position, half width, half depth). Sizes are metres on a body whose hip is 0.82 m above its
@@ -183,10 +184,10 @@ def skinned(skeleton: Skeleton, parts: Sequence[Part], pose: Pose) -> Shape:
         world = pose(times)
         # The rotation halfway between two is the orthogonal factor of their sum.
         turns = nearest_rotations(world[:, pivots, :3, :3] + world[:, partners, :3, :3])
-        matrices = affine(turns, world[..., :3, 3][:, pivots] - (turns @ rest[pivots, :, None])[..., 0])
+        matrices = rigid(turns, world[..., :3, 3][:, pivots] - (turns @ rest[pivots, :, None])[..., 0])
         return skin(mesh.vertices[None], joints.reshape(-1, 2), weights, matrices)
 
-    return Shape(mesh, motion, subject=True, name="performer")
+    return Shape(mesh, motion, subject=True)
 
 
 def _unit(vectors: np.ndarray) -> np.ndarray:

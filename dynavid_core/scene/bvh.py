@@ -10,11 +10,12 @@ from typing import Any
 
 import numpy as np
 
+from ..camera.path import rigid
 from ..errors import DynaVidError
 from ..limits import MAX_NESTING, MAX_TEXT_BYTES, check_limit
 from .body import Look
 from .mocap import MAX_JOINTS, Up, mocap_scene
-from .skeleton import Skeleton, affine, axis_rotations, blend_rotations, to_world
+from .skeleton import Skeleton, axis_rotations, blend_rotations, to_world
 from .world import Scene
 
 END_SITE = "End Site"
@@ -38,7 +39,7 @@ class Bvh:
     def local(self, values: np.ndarray) -> np.ndarray:
         """[N, J, 4, 4]. Positions replace the offset, and rotations multiply in their listed order."""
         turns = np.tile(np.eye(3), (len(values), len(self.skeleton.names), 1, 1))
-        local = affine(turns, self.skeleton.offsets)
+        local = rigid(turns, self.skeleton.offsets)
         for (joint, name), column in zip(self.channels, values.T, strict=True):
             axis = "xyz".index(name[0])
             if name.endswith("position"):
@@ -61,7 +62,7 @@ class Bvh:
         shares = (frames % 1).repeat(len(self.skeleton.names))[:, None]
         start, end = (Rotation.from_matrix(local[:, :3, :3].copy()) for local in (before, after))
         offsets = before[:, :3, 3] * (1 - shares) + after[:, :3, 3] * shares
-        local = affine(blend_rotations(start, end, shares).as_matrix(), offsets)
+        local = rigid(blend_rotations(start, end, shares).as_matrix(), offsets)
         return to_world(self.skeleton.parents, local.reshape(len(times), -1, 4, 4))
 
 
@@ -126,6 +127,7 @@ def describe_bvh(path: Path) -> dict[str, Any]:
         "frames": frames,
         "frame_time": bvh.frame_time,
         "fps": round(1 / bvh.frame_time, 3),
+        "duration_s": bvh.duration,
         "joints": len(names),
         "end_sites": int(is_end.sum()),
         "channels": len(bvh.channels),

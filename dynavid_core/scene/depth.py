@@ -24,7 +24,7 @@ class DepthMap:
     """
 
     nearness: np.ndarray
-    kind: DepthKind | Literal["cutout"] = "distance"
+    kind: DepthKind | Literal["cutout", "floor and wall"] = "distance"
     intrinsics: np.ndarray | None = None
 
 

@@ -44,4 +44,6 @@ def cutout_depth(
     standing = np.where(ground(feet) > 2 / depth_range, ground(feet), 1)
     inset = np.minimum(cv2.distanceTransform(marked.view(np.uint8), cv2.DIST_L2, 5), width) / width
     rounded = np.append(0, standing)[parts] * (1 + 0.25 * np.sqrt(inset))
-    return DepthMap(frozen(np.maximum(behind, rounded), np.float32), "cutout")
+    return DepthMap(
+        frozen(np.maximum(behind, rounded), np.float32), "cutout" if len(feet) else "floor and wall"
+    )

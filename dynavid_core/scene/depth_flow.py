@@ -53,7 +53,7 @@ def still_flow(
     nearness, distance = np.zeros((clip.frames, clip.height, clip.width), np.float32), 1.0
     if depth is None and camera.scaled_to(1).travel > _NO_TRAVEL:
         raise DynaVidError(
-            "This camera travels, so its flow depends on depth. Give a depth map, "
+            "This camera travels, so its flow depends on depth. Give a depth map or a mask of the subject, "
             "or use a move that stays in place: pan, tilt, roll, whip, zoom or shake."
         )
     if depth is not None:
@@ -82,7 +82,7 @@ def still_flow(
 
     vectors = np.empty((clip.frames - 1, clip.height, clip.width, 2), np.float32)
     valid, occluded = np.empty(vectors.shape[:3], bool), np.empty(vectors.shape[:3], bool)
-    projections = _projections(camera, lenses)
+    projections = camera.projections(clip.width, clip.height)
     steps = (projections[1:] @ np.linalg.inv(projections[:-1]))[:, :3].copy()
     for_each_frame(
         lambda t: reproject(nearness[t], nearness[t + 1], steps[t], vectors[t], valid[t], occluded[t]),
@@ -143,13 +143,6 @@ def _levelled(camera: CameraPath, ground: np.ndarray) -> CameraPath:
     return replace(camera, world_from_camera=rigid(turns.as_matrix() @ camera.rotations, centres))
 
 
-def _projections(camera: CameraPath, lenses: np.ndarray) -> np.ndarray:
-    """[N, 4, 4] from the world to (x z, y z, z, 1) in pixels."""
-    matrices = np.tile(np.eye(4), (len(camera), 1, 1))
-    matrices[:, [0, 1, 0, 1], [0, 1, 2, 2]] = lenses
-    return matrices @ np.linalg.inv(camera.world_from_camera)
-
-
 def _draw(
     stage: Stage, camera: CameraPath, lenses: np.ndarray, nearness: np.ndarray, progress: Progress
 ) -> None:
@@ -157,7 +150,8 @@ def _draw(
     from . import raster
     from .depth_kernels import facing, surround
 
-    projections, (frames, height, width) = _projections(camera, lenses), nearness.shape
+    frames, height, width = nearness.shape
+    projections = camera.projections(width, height)
 
     def draw(index: int) -> None:
         t = index + 1

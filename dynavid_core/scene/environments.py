@@ -51,7 +51,7 @@ class Environment:
             scenery = merge([prop.mesh for prop in self.props]).transformed(
                 placement((0, floor, 0), 0, metre)
             )
-            shapes = (*shapes, Shape(scenery, name=self.setting))
+            shapes = (*shapes, Shape(scenery))
         return Scene(shapes, Ground(setting.ground.cell * metre, setting.ground.colors, floor), setting.sky)
 
 

@@ -6,12 +6,13 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..camera.path import CameraPath
+from ..camera.lens import WIDESCREEN, vertical_fov_intrinsics
+from ..camera.path import CameraPath, rigid
 from ..errors import DynaVidError
 from ..limits import MAX_POSES, check_limit
 from .body import Look
 from .mocap import mocap_scene
-from .skeleton import affine, nearest_rotations
+from .skeleton import nearest_rotations
 from .world import Scene, Shape
 
 # The parser's modules load pydantic and scipy, so they are imported when a file is read.
@@ -19,8 +20,6 @@ if TYPE_CHECKING:
     from .gltf_rig import Rig
 
 GLTF_SUFFIXES = (".glb", ".gltf")
-# A camera may leave its aspect ratio to the viewer.
-DEFAULT_ASPECT = 16 / 9
 SLOWEST_CAMERA_FPS = 24
 
 
@@ -38,14 +37,14 @@ def read_gltf(path: Path, animation: str = "", camera: str = "", look: Look | No
         shapes = read_shapes(document, rig)
         lens = _camera_node(rig, camera)
         names = tuple(clip.name or "" for clip in document.root.animations)
+        first_key = rig.start if rig.changing else 0.0
         if not shapes:
-            return replace(_bare_armature(rig, look), animations=names)
+            return replace(_bare_armature(rig, look), animations=names, first_key=first_key)
         if lens is not None:
             _camera_at(rig, lens, np.zeros(1))
     own_camera = None if lens is None else lambda times: _camera_at(rig, lens, times)
-    return Scene(
-        tuple(shapes), duration=rig.end if rig.changing else None, camera=own_camera, animations=names
-    )
+    duration = rig.end if rig.changing else None
+    return Scene(tuple(shapes), duration=duration, camera=own_camera, animations=names, first_key=first_key)
 
 
 def read_gltf_camera(path: Path, camera: str = "", animation: str = "") -> CameraPath:
@@ -159,14 +158,15 @@ def _camera_poses(rig: "Rig", node: int, times: np.ndarray) -> np.ndarray:
     """glTF's camera looks down -z with y up, and any scale on it means nothing."""
     world = rig.world(node, times)
     _, down, forward = -nearest_rotations(world[:, :3, :3]).transpose(2, 0, 1)
-    return affine(np.stack([np.cross(down, forward), down, forward], axis=-1), world[:, :3, 3])
+    return rigid(np.stack([np.cross(down, forward), down, forward], axis=-1), world[:, :3, 3])
 
 
 def _camera_at(rig: "Rig", node: int, times: np.ndarray) -> CameraPath:
     lens = rig.root.cameras[rig.root.nodes[node].camera or 0].perspective
     assert lens is not None
-    fy = 0.5 / np.tan(rig.value(_zoom_pointer(rig, node), lens.yfov, times) / 2)
-    intrinsics = np.hstack([fy / (lens.aspectRatio or DEFAULT_ASPECT), fy, np.full((len(times), 2), 0.5)])
+    fov_deg = np.degrees(rig.value(_zoom_pointer(rig, node), lens.yfov, times)[:, 0])
+    # A camera may leave its aspect ratio to the viewer.
+    intrinsics = vertical_fov_intrinsics(fov_deg, lens.aspectRatio or WIDESCREEN)
     return CameraPath(_camera_poses(rig, node, times), intrinsics, times)
 
 

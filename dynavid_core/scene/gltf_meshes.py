@@ -91,7 +91,7 @@ def _shape(
     posed = Mesh(motion(np.zeros(1))[0], mesh.triangles[:, :: -1 if mirrored else 1], mesh.colors)
     if not (abs(posed.vertices) < 1e12).all():
         raise ValueError(f"node {index} lies at infinity")
-    return Shape(posed, motion if moves else None, subject=moves, name=node.name)
+    return Shape(posed, motion if moves else None, subject=moves)
 
 
 def _mesh(document: Document, part: Primitive) -> Mesh:

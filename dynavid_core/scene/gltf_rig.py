@@ -7,11 +7,12 @@ from functools import lru_cache
 import numpy as np
 from scipy.spatial.transform import Rotation
 
+from ..camera.path import rigid
 from ..errors import DynaVidError
 from ..limits import MAX_NESTING, check_limit
 from .gltf_document import Document
 from .gltf_schema import Sampler
-from .skeleton import affine, blend_rotations
+from .skeleton import blend_rotations
 
 DRIVEN = re.compile(r"/(nodes)/(\d+)/(translation|rotation|scale|weights)|/(cameras)/(\d+)/perspective/yfov")
 WIDTHS = {"translation": 3, "rotation": 4, "scale": 3, "yfov": 1}
@@ -95,7 +96,7 @@ class Rig:
             local = np.reshape(node.matrix, (1, 4, 4)).swapaxes(1, 2)
         else:
             translation, rotation, scale = (self.value(*item, times) for item in paths.items())
-            local = affine(_rotations(rotation).as_matrix() * scale[:, None], translation)
+            local = rigid(_rotations(rotation).as_matrix() * scale[:, None], translation)
         return local if self.parents[index] < 0 else self.world(self.parents[index], times) @ local
 
     def _tree(self) -> tuple[dict[int, int], list[int]]:

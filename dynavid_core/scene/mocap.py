@@ -5,11 +5,12 @@ from typing import Literal, get_args
 
 import numpy as np
 
+from ..camera.path import rigid
 from ..errors import DynaVidError
 from ..limits import check_limit
 from .body import REFERENCE_LEG, Look, bone_body, human_body, leg_length
 from .humanoid import find_humanoid
-from .skeleton import Humanoid, Pose, Skeleton, affine, axis_rotations, nearest_rotations
+from .skeleton import Humanoid, Pose, Skeleton, axis_rotations, nearest_rotations
 from .world import Ground, Scene
 
 Up = Literal["auto", "y", "z"]
@@ -49,8 +50,8 @@ def mocap_scene(
         raise DynaVidError("The skeleton has no bones. Export it with its hierarchy.")
     scale = REFERENCE_LEG / leg_length(skeleton, human) if human else CREATURE_SIZE / size
     z_up = up == "z" or (up == "auto" and _stands_along_z(human, survey[..., :3, 3]))
-    upright = affine(axis_rotations(0, np.array(-90.0 * z_up)) * scale, np.zeros(3))
-    unbind = affine(nearest_rotations(candidates[mould, :, :3, :3]).swapaxes(1, 2), np.zeros(3))
+    upright = rigid(axis_rotations(0, np.array(-90.0 * z_up)) * scale, np.zeros(3))
+    unbind = rigid(nearest_rotations(candidates[mould, :, :3, :3]).swapaxes(1, 2), np.zeros(3))
 
     def from_mould(times: np.ndarray) -> np.ndarray:
         return pose(times) @ unbind

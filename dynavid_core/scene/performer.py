@@ -5,11 +5,12 @@ from dataclasses import replace
 
 import numpy as np
 
+from ..camera.path import rigid
 from ..errors import DynaVidError
 from .actions import ACTIONS, Action
 from .body import Look, human_body
 from .geometry import transform_points
-from .skeleton import Humanoid, Pose, Skeleton, affine, axis_rotations, to_world
+from .skeleton import Humanoid, Pose, Skeleton, axis_rotations, to_world
 from .world import Shape
 
 GRAVITY = 9.81
@@ -111,7 +112,7 @@ def action_pose(action: Action, skeleton: Skeleton, in_place: bool, speed: float
             for axis, channel, share in rotations:
                 if channel in channels:
                     turns[:, joint] = turns[:, joint] @ axis_rotations(axis, channels[channel] * share)
-        return to_world(skeleton.parents, affine(turns, skeleton.offsets))
+        return to_world(skeleton.parents, rigid(turns, skeleton.offsets))
 
     hips = _hip_path(action, about_hips(np.linspace(0, 1, CYCLE_SAMPLES + 1)))
     start = hips(np.array([phase])) * [1, 0, 1]

@@ -95,9 +95,7 @@ class _Shot:
         allowance = POSE_BATCH_VERTICES + VERTICES_PER_SHAPE * len(self.moving)
         self.batch = int(np.clip(allowance // max(moving_vertices, 1), 1, POSE_BATCH_FRAMES))
 
-        lenses = np.tile(np.eye(3), (clip.frames, 1, 1))
-        lenses[:, [0, 1, 0, 1], [0, 1, 2, 2]] = camera.pixel_intrinsics(clip.width, clip.height)
-        projections = lenses @ np.linalg.inv(camera.world_from_camera)[:, :3]
+        projections = camera.projections(clip.width, clip.height)[:, :3]
         self.poses = _Shared(self._pose_batch)
         self.points = _Shared(lambda index: raster.project(self._vertices(index), projections[index]))
         self.rasters = _Shared(

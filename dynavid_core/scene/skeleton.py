@@ -41,13 +41,6 @@ class Humanoid:
     legs: tuple[tuple[int, ...], ...]
 
 
-def affine(linear: np.ndarray, translations: np.ndarray) -> np.ndarray:
-    """[..., 4, 4] from [..., 3, 3] and [..., 3]."""
-    matrices = np.zeros((*linear.shape[:-2], 4, 4))
-    matrices[..., :3, :3], matrices[..., :3, 3], matrices[..., 3, 3] = linear, translations, 1
-    return matrices
-
-
 def axis_rotations(axis: int, angles_deg: np.ndarray) -> np.ndarray:
     """[..., 3, 3], right-handed about x, y or z."""
     radians = np.radians(angles_deg)

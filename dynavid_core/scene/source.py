@@ -14,6 +14,7 @@ from .mocap import Up
 from .performer import performer
 from .render import render
 from .staging import Staging, stage, whole_clip
+from .timing import retimed
 from .world import Ground, Scene
 
 SCENE_SUFFIXES = (".bvh", *GLTF_SUFFIXES)
@@ -57,16 +58,17 @@ def scene_flow(
     frames: int | None = None,
     fps: float = 24.0,
     *,
+    start: float = 0.0,
     animation: str = "",
     up: Up = "auto",
     staging: Staging | None = None,
     progress: Progress = no_progress,
 ) -> Flow:
-    """Exact flow, depth and occlusion from time zero. `frames=None` is the whole animation.
+    """Exact flow, depth and occlusion from `start` seconds. `frames=None` is the rest of the animation.
 
     `camera` may have any number of poses. None is the file's own camera, or one that follows the subject.
     """
-    scene = load_scene(source, animation=animation, up=up)
+    scene = retimed(load_scene(source, animation=animation, up=up), start)
     clip = whole_clip(scene, width, height, frames, fps)
     return render(*stage(scene, clip, camera, staging), clip, progress=progress).as_flow(fps)
 

@@ -13,6 +13,9 @@ def summarise(scene: Scene) -> str:
     length = f"{scene.duration:.2f} s" if scene.duration else "Endless" if moves else "Still"
     triangles = sum(len(shape.mesh.triangles) for shape in scene.shapes)
     text = f"{length}, {triangles:,} triangles" + (", with a camera." if scene.camera else ".")
+    if scene.first_key > 1e-3:
+        # Blender puts frame 1, where its shots begin, at one frame's time.
+        text += f" It holds still for its first {scene.first_key:.4g} s: raise start to skip that."
     if len(scene.animations) > 1:
         names = [f"{number} {name}".strip() for number, name in enumerate(scene.animations[:MOST_NAMES], 1)]
         text += f" Animations: {', '.join(names)}{'...' if len(scene.animations) > MOST_NAMES else '.'}"

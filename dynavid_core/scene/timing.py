@@ -36,6 +36,7 @@ def retimed(scene: Scene, start: float = 0.0, speed: float = 1.0) -> Scene:
         scene,
         shapes=tuple(map(shifted, scene.shapes)),
         duration=scene.duration and (scene.duration - start) / speed,
+        first_key=max(scene.first_key - start, 0) / speed,
         camera=own and (lambda times: replace(own(start + speed * times), times=times)),
     )
 

@@ -19,7 +19,6 @@ class Shape:
     mesh: Mesh
     motion: Motion | None = None
     subject: bool = False
-    name: str = ""
 
     def vertices_at(self, times: np.ndarray) -> np.ndarray:
         if self.motion is None:
@@ -29,7 +28,7 @@ class Shape:
     def placed(self, matrix: np.ndarray) -> "Shape":
         """The same shape and motion, carried by a 4x4 such as `geometry.placement` gives."""
         motion = self.motion and (lambda times: transform_points(matrix, self.vertices_at(times)))
-        return Shape(self.mesh.transformed(matrix), motion, self.subject, self.name)
+        return Shape(self.mesh.transformed(matrix), motion, self.subject)
 
 
 @dataclass(frozen=True)
@@ -59,6 +58,7 @@ class Scene:
     duration: seconds of animation from time zero, or None if it is still or never ends.
     camera: the scene's own camera at given times, if it has one.
     animations: the names of the clips that its file offers.
+    first_key: the time until which its file's animation holds still.
     """
 
     shapes: tuple[Shape, ...]
@@ -67,6 +67,7 @@ class Scene:
     duration: float | None = None
     camera: Callable[[np.ndarray], CameraPath] | None = None
     animations: tuple[str, ...] = ()
+    first_key: float = 0.0
 
     @property
     def subjects(self) -> tuple[Shape, ...]:
@@ -78,4 +79,4 @@ class Scene:
         shapes = self.shapes + tuple(shape.placed(matrix) for shape in other.shapes)
         endless = any(not part.duration and any(s.motion for s in part.shapes) for part in (self, other))
         duration = None if endless else max(self.duration or 0, other.duration or 0) or None
-        return replace(self, shapes=shapes, duration=duration, animations=())
+        return replace(self, shapes=shapes, duration=duration, animations=(), first_key=0.0)

@@ -7,9 +7,11 @@ from hypothesis import strategies as st
 
 from dynavid_core.errors import DynaVidError
 from dynavid_core.limits import MAX_NESTING
+from dynavid_core.scene.any_camera import read_any_camera_file
 from dynavid_core.scene.gltf import companion_files, read_gltf_camera
 from dynavid_core.scene.source import load_scene, scene_flow
 from dynavid_core.scene.summary import summarise
+from dynavid_core.scene.timing import retimed
 from support.scene_files import TRIANGLE, Gltf, sliding_triangle
 
 QUARTER_TURN_Z = [0, 0, 0.5**0.5, 0.5**0.5]
@@ -118,6 +120,19 @@ def test_the_moving_camera_is_preferred_and_its_zoom_is_flow(tmp_path):
     np.testing.assert_allclose(flow.vectors[0, 6, 40], [16.5, -9.5], atol=1e-4)
     assert flow.depth[0].min() == pytest.approx(4)
     np.testing.assert_allclose(read_gltf_camera(path, "Still").rotations[0], np.diag([1, -1, -1]))
+
+
+def test_what_blenders_default_export_leaves_still_is_pointed_out(tmp_path):
+    gltf = Gltf()
+    gltf.camera(translation=[0, 0, 4])
+    gltf.animate(gltf.add("nodes", mesh=gltf.mesh()), "translation", [[0, 0, 0], [1, 0, 0]], (0.25, 1.25))
+    path = gltf.save(tmp_path / "from frame 1.glb")
+    assert "Animation Mode: Scene" in read_any_camera_file(path).notes[0]
+    assert "holds still for its first 0.25 s" in summarise(load_scene(path))
+    assert "holds still" not in summarise(retimed(load_scene(path), 0.25))
+    held, skipped = (scene_flow(path, None, 48, 32, fps=4, start=start).vectors for start in (0, 0.25))
+    assert abs(held[0]).max() < 1e-4 < abs(held[1]).max()
+    np.testing.assert_allclose(skipped, held[1:], atol=1e-4)
 
 
 def test_a_bare_armature_gets_rods_for_a_body(tmp_path):

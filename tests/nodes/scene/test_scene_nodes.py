@@ -72,6 +72,17 @@ def test_a_changed_buffer_is_read_again(comfy):
     assert graph.run(node).values[0].vectors[..., 0].sum() < 0
 
 
+def test_the_node_says_when_it_replaces_the_files_own_camera(comfy):
+    gltf = sliding_triangle()
+    gltf.camera(translation=[0, 0, 4])
+    gltf.save(comfy.input / "filmed.glb")
+    graph = comfy.graph()
+    node = graph.add("DynaVidRenderScene", scene=graph.add("DynaVidLoadScene", file="filmed.glb"), **SMALL)
+    assert "own camera" not in graph.run().text(node)
+    node.set(framing="follow")
+    assert "own camera" in graph.run().text(node)
+
+
 def test_bad_input_is_explained(comfy, take):
     graph = comfy.graph()
     load = graph.add("DynaVidLoadScene", file=take, start=9)
