@@ -16,6 +16,12 @@ MAX_WORKERS = 16
 
 def map_frames(work: Callable[[int], T], count: int, progress: Progress = no_progress) -> Iterator[T]:
     """Yield work(0) ... work(count - 1) in order, with a bounded number of results in flight."""
+    if count == 1:
+        # Work on one frame is often nested in work on many, and is not worth a thread.
+        only = work(0)
+        progress(1, 1)
+        yield only
+        return
     workers = min(os.cpu_count() or 1, MAX_WORKERS)
     with ThreadPoolExecutor(workers) as pool:
         pending: deque[Future[T]] = deque(pool.submit(work, i) for i in range(min(workers + 1, count)))

@@ -99,7 +99,8 @@ def scale(picture: np.ndarray, width: int, height: int, *, nearest: bool = False
         rows = ((np.arange(height) + 0.5) * picture.shape[0] / height).astype(int)
         columns = ((np.arange(width) + 0.5) * picture.shape[1] / width).astype(int)
         return picture.take(rows, axis=0).take(columns, axis=1)
-    method = cv2.INTER_AREA if width < picture.shape[1] and height < picture.shape[0] else cv2.INTER_LINEAR
+    shrinking = width <= picture.shape[1] and height <= picture.shape[0]
+    method = cv2.INTER_AREA if shrinking else cv2.INTER_LINEAR
     scaled = cv2.resize(picture, (width, height), interpolation=method)
     return scaled.reshape(height, width, *picture.shape[2:])
 

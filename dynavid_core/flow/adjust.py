@@ -5,10 +5,10 @@ import math
 import numpy as np
 
 from ..errors import DynaVidError
-from ..parallel import for_each_frame
+from ..parallel import for_each_frame, map_frames
 from ..pictures import cover, scale
 from ..progress import Progress, no_progress
-from .edit import stacked, weighted
+from .edit import weighted
 from .field import Flow
 
 MAX_GAIN = 1000.0
@@ -54,48 +54,60 @@ def adjust(
     if same_surfaces and snr_db is None and not (smooth_pixels or smooth_frames):
         return flow
 
-    def field(t: int) -> np.ndarray:
-        vectors = flow.vectors[t]
-        if smooth_pixels or smooth_frames:
-            vectors = _blurred(flow.vectors, t, smooth_pixels, smooth_frames)
-            if flow.valid is not None:
-                # Unknown vectors are zeros, which must not slow their neighbours down.
-                known = _blurred(flow.valid, t, smooth_pixels, smooth_frames)
-                vectors = weighted(vectors, flow.valid[t] / np.maximum(known, 1e-12))
-        return (
-            vectors * np.float32(gain) if masks is None else weighted(vectors, gain * mask_at(masks, flow, t))
-        )
+    vectors = np.empty_like(flow.vectors)
+    if smooth_frames:
 
-    vectors = stacked(field, flow.vectors.shape, np.float32, progress)
+        def smooth_row(y: int) -> None:
+            known = None if flow.valid is None else flow.valid[:, y]
+            vectors[:, y] = _smoothed(flow.vectors[:, y], known, across=0, down=smooth_frames)
+
+        # One row of pixels through all frames is a picture, with time running down it.
+        for_each_frame(smooth_row, flow.clip.height, progress)
+
+    def finish(t: int) -> None:
+        field = (vectors if smooth_frames else flow.vectors)[t]
+        if smooth_pixels:
+            known = None if flow.valid is None else flow.valid[t]
+            field = _smoothed(field, known, smooth_pixels, smooth_pixels)
+        if masks is not None:
+            field = weighted(field, mask_at(masks, flow, t))
+        np.multiply(field, np.float32(gain), out=vectors[t])
+
+    for_each_frame(finish, len(vectors), progress)
     if snr_db is not None:
         _add_noise(vectors, flow.valid, snr_db, seed, progress)
     return Flow(vectors, flow.fps, flow.valid, *((flow.depth, flow.occluded) if same_surfaces else ()))
 
 
-def _blurred(layers: np.ndarray, t: int, pixels: float, frames: float) -> np.ndarray:
+def _smoothed(field: np.ndarray, known: np.ndarray | None, across: float, down: float) -> np.ndarray:
+    blurred = _blurred(field, across, down)
+    if known is None or known.all():
+        return blurred
+    # Unknown vectors are zeros, which must not slow their neighbours down.
+    return weighted(blurred, known / np.maximum(_blurred(known.astype(np.float32), across, down), 1e-12))
+
+
+def _blurred(picture: np.ndarray, across: float, down: float) -> np.ndarray:
     import cv2
 
-    reach = math.ceil(3 * frames)
-    window = np.arange(max(t - reach, 0), min(t + reach + 1, len(layers)))
-    weights = np.exp(-0.5 * ((window - t) / max(frames, 1e-3)) ** 2)
-    mixed = np.zeros(layers.shape[1:], np.float32)
-    for other, weight in zip(window, weights / weights.sum(), strict=True):
-        cv2.scaleAdd(layers[other].astype(np.float32, copy=False), weight, mixed, mixed)
-    if not pixels:
-        return mixed
-    height, width = layers.shape[1:3]
-    factor = math.ceil(pixels / _WIDEST_BLUR)
-    small = scale(mixed, math.ceil(width / factor), math.ceil(height / factor))
-    return scale(
-        cv2.GaussianBlur(small, (0, 0), pixels / factor, borderType=cv2.BORDER_REPLICATE), width, height
-    )
+    height, width = picture.shape[:2]
+    size = [
+        math.ceil(side / max(math.ceil(sigma / _WIDEST_BLUR), 1))
+        for side, sigma in ((width, across), (height, down))
+    ]
+    sigmas = np.minimum([across * size[0] / width, down * size[1] / height], 2 * _WIDEST_BLUR)
+    kernels = (cv2.getGaussianKernel(2 * math.ceil(3 * sigma) + 1, sigma) for sigma in sigmas)
+    blurred = cv2.sepFilter2D(scale(picture, *size), -1, *kernels, borderType=cv2.BORDER_REFLECT)
+    return scale(blurred, width, height)
 
 
 def _add_noise(
     vectors: np.ndarray, valid: np.ndarray | None, snr_db: float, seed: int, progress: Progress
 ) -> None:
+    import cv2
+
     known = vectors.size if valid is None else 2 * max(int(np.count_nonzero(valid)), 1)
-    power = sum(float(np.square(field).sum(dtype=np.float64)) for field in vectors) / known
+    power = sum(map_frames(lambda t: cv2.norm(vectors[t], cv2.NORM_L2SQR), len(vectors))) / known
     sigma = np.float32(math.sqrt(power / 10 ** (snr_db / 10)))
 
     def add(t: int) -> None:

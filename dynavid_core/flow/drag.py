@@ -5,10 +5,11 @@ import numpy as np
 from ..clip import Clip
 from ..errors import DynaVidError
 from ..limits import MAX_SIDE, check_limit
+from ..parallel import for_each_frame
 from ..pictures import cover
 from ..progress import Progress, no_progress
 from .chain import pick, pixel_grid
-from .edit import stacked
+from .edit import Box
 from .field import Flow
 
 MAX_TRACKS = 4096
@@ -47,23 +48,45 @@ def drag_flow(
     points = tracks.astype(np.float64) - 0.5
     objects = _objects(_painted(mask, points[0], clip), points[0])
     spacing = max(1, max(width, height) // _NODES)
-    nodes = pixel_grid(width // spacing + 2, height // spacing + 2).astype(np.float64) * spacing
-    grid, enlarge = pixel_grid(width, height), np.eye(2, 3) * spacing
+    # Each node is the centre of a square of `spacing` pixels, and there is a ring of them beyond the frame.
+    nodes = (pixel_grid(width // spacing + 3, height // spacing + 3).astype(np.float64) - 0.5) * spacing - 0.5
+    vectors = np.zeros((clip.frames - 1, height, width, 2), np.float32)
 
-    def displacement(own: np.ndarray, start: int, end: int) -> np.ndarray:
+    def moves(at: np.ndarray, own: np.ndarray, start: int, end: int) -> np.ndarray:
         usable = own[seen[start, own] & seen[end, own]]
         own = usable if len(usable) else own
-        moves = _deform(nodes.reshape(-1, 2), points[start, own], points[end, own])
-        return cv2.warpAffine(moves.reshape(nodes.shape).astype(np.float32), enlarge, (width, height))
+        return _deform(at.reshape(-1, 2), points[start, own], points[end, own]).reshape(at.shape)
 
-    def field(t: int) -> np.ndarray:
-        vectors = np.zeros((height, width, 2), np.float32)
-        for shape, own in objects:
-            inside = cv2.remap(shape, grid + displacement(own, t, 0), None, cv2.INTER_NEAREST)
-            cv2.copyTo(displacement(own, t, t + 1), inside, vectors)
-        return vectors
+    def paint(t: int) -> None:
+        for shape, box, own in objects:
+            homes = nodes + moves(nodes, own, t, 0)
+            near = _nodes_around(homes, box)
+            if near is None:
+                continue
+            # The outermost nodes serve only to interpolate towards.
+            target = vectors[t][
+                tuple(slice(axis.start * spacing, (axis.stop - 2) * spacing) for axis in near)
+            ]
+            if target.size:
+                inner = np.s_[spacing : spacing + target.shape[0], spacing : spacing + target.shape[1]]
+                home, step = (
+                    cv2.resize(coarse.astype(np.float32), None, fx=spacing, fy=spacing)[inner]
+                    for coarse in (homes[near], moves(nodes[near], own, t, t + 1))
+                )
+                cv2.copyTo(step, cv2.remap(shape, home, None, cv2.INTER_NEAREST), target)
 
-    return Flow(stacked(field, (clip.frames - 1, height, width, 2), np.float32, progress), fps)
+    for_each_frame(paint, len(vectors), progress)
+    return Flow(vectors, fps)
+
+
+def _nodes_around(homes: np.ndarray, box: Box) -> tuple[slice, slice] | None:
+    """The (rows, columns) of the nodes round the cells that may have left `box`, and one ring more."""
+    corners = np.stack([homes[:-1, :-1], homes[:-1, 1:], homes[1:, :-1], homes[1:, 1:]])
+    low, high = np.subtract(box[:2], 1), np.add(box[:2], box[2:])
+    rows, columns = np.nonzero(((corners.max(axis=0) >= low) & (corners.min(axis=0) <= high)).all(axis=2))
+    if not len(rows):
+        return None
+    return np.s_[max(rows.min() - 1, 0) : rows.max() + 3, max(columns.min() - 1, 0) : columns.max() + 3]
 
 
 def _painted(mask: np.ndarray | None, starts: np.ndarray, clip: Clip) -> np.ndarray:
@@ -83,8 +106,8 @@ def _painted(mask: np.ndarray | None, starts: np.ndarray, clip: Clip) -> np.ndar
     return painted
 
 
-def _objects(painted: np.ndarray, starts: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
-    """(mask, track numbers) for each part that has tracks. A part that has none joins the nearest track's."""
+def _objects(painted: np.ndarray, starts: np.ndarray) -> list[tuple[np.ndarray, Box, np.ndarray]]:
+    """(mask, its bounds, track numbers) for each part with tracks. Any other joins the nearest track's."""
     import cv2
     from scipy.ndimage import distance_transform_edt
     from scipy.spatial import KDTree
@@ -99,7 +122,11 @@ def _objects(painted: np.ndarray, starts: np.ndarray) -> list[tuple[np.ndarray, 
     owner = np.concatenate([[0], part_of_track[KDTree(starts).query(centres[1:])[1]]])
     owner[leaders] = leaders
     owners = owner[parts]
-    return [((owners == part).view(np.uint8), np.flatnonzero(part_of_track == part)) for part in leaders]
+    shapes = {part: (owners == part).view(np.uint8) for part in leaders}
+    return [
+        (shape, cv2.boundingRect(shape), np.flatnonzero(part_of_track == part))
+        for part, shape in shapes.items()
+    ]
 
 
 def _deform(nodes: np.ndarray, before: np.ndarray, after: np.ndarray) -> np.ndarray:

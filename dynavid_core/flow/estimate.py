@@ -46,17 +46,24 @@ class Dis:
         if self.quality not in QUALITIES:
             raise DynaVidError(f"Quality {self.quality!r} is unknown. Use {' or '.join(QUALITIES)}.")
 
-    def __call__(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    def __call__(self, first: np.ndarray, second: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
+        """A preset solves at a half or a quarter of the size. Shrinking and enlarging here, and not
+        inside OpenCV, gives the same vectors, and lets them go straight into a contiguous `out`.
+        """
         import cv2
 
+        if not hasattr(self._per_thread, "solver"):
+            solver = cv2.DISOpticalFlow.create(getattr(cv2, f"DISOPTICAL_FLOW_PRESET_{self.quality.upper()}"))
+            self._per_thread.solver, self._per_thread.step = solver, 2 ** solver.getFinestScale()
+            solver.setFinestScale(0)
         height, width = first.shape[:2]
-        size = _working_size(width, height, math.inf)
-        # The solver keeps its buffers, and adapts its pyramid to the first size that it sees.
-        if getattr(self._per_thread, "size", None) != size:
-            preset = getattr(cv2, f"DISOPTICAL_FLOW_PRESET_{self.quality.upper()}")
-            self._per_thread.size, self._per_thread.solver = size, cv2.DISOpticalFlow.create(preset)
+        size, step = _working_size(width, height, math.inf), self._per_thread.step
         greys = (scale(cv2.cvtColor(to_uint8(frame), cv2.COLOR_RGB2GRAY), *size) for frame in (first, second))
-        return scale_field(self._per_thread.solver.calc(*greys, None), width, height)
+        coarse = self._per_thread.solver.calc(
+            *(scale(grey, size[0] // step, size[1] // step) for grey in greys), None
+        )
+        pixels = cv2.multiply(coarse, (step * width / size[0], step * height / size[1], 0, 0))
+        return cv2.resize(pixels, (width, height), out)
 
 
 @dataclass(frozen=True)
@@ -105,7 +112,11 @@ def estimate_flow(
     vectors = np.empty((clip.frames - 1, clip.height, clip.width, 2), np.float32)
 
     def fill(t: int) -> None:
-        vectors[t] = estimate(frames[t][..., :3], frames[t + 1][..., :3])
+        pair = frames[t][..., :3], frames[t + 1][..., :3]
+        if isinstance(estimate, Dis):
+            estimate(*pair, out=vectors[t])
+        else:
+            vectors[t] = estimate(*pair)
 
     if estimate.concurrent:
         for_each_frame(fill, len(vectors), progress)

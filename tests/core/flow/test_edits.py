@@ -93,10 +93,13 @@ def test_masks_are_one_or_one_for_each_frame():
 
 
 @pytest.mark.parametrize("sigma", [2, 20])
-def test_smoothing_has_the_stated_width(sigma):
-    vectors = np.zeros((1, 8, 401, 2))
-    vectors[:, :, 200] = 1
-    profile = adjust(Flow(vectors), smooth_pixels=sigma).vectors[0, 4, :, 0]
+@pytest.mark.parametrize(("option", "axis"), [("smooth_frames", 0), ("smooth_pixels", 2)])
+def test_smoothing_has_the_stated_width(option, axis, sigma):
+    vectors = np.zeros((401, 3, 4, 2))
+    vectors[200] = 1
+    smoothed = adjust(Flow(vectors.swapaxes(0, axis)), **{option: sigma}).vectors
+    profile = smoothed.swapaxes(0, axis)[:, 1, 1, 0]
+    assert profile.sum() == pytest.approx(1, rel=0.01)
     assert np.sqrt(np.average((np.arange(401) - 200) ** 2, weights=profile)) == pytest.approx(sigma, rel=0.05)
 
 

@@ -1,6 +1,9 @@
+import cv2
 import numpy as np
 import pytest
 import torch
+from hypothesis import given
+from hypothesis import strategies as st
 
 from dynavid_core.errors import DynaVidError
 from dynavid_core.flow import from_video
@@ -17,6 +20,16 @@ from support.motion import sliding_frames, square_flow
 def test_dis_finds_a_slide_at_any_size(size, quality):
     flow = estimate_flow(sliding_frames(3, (2, -1), *size), estimator=Dis(quality))
     np.testing.assert_allclose(np.median(flow.vectors, axis=(0, 1, 2)), [2, -1], atol=0.25)
+
+
+@pytest.mark.parametrize("quality", ["medium", "fast"])
+def test_dis_gives_the_vectors_of_opencvs_preset(quality):
+    estimator, preset = Dis(quality), getattr(cv2, f"DISOPTICAL_FLOW_PRESET_{quality.upper()}")
+    for size in ((331, 203), (128, 128)):
+        frames = sliding_frames(2, (5, -3), *size)
+        greys = (cv2.cvtColor(frame, cv2.COLOR_RGB2GRAY) for frame in frames)
+        direct = cv2.DISOpticalFlow.create(preset).calc(*greys, None)
+        np.testing.assert_allclose(estimate_flow(frames, estimator=estimator).vectors[0], direct, atol=1e-4)
 
 
 class Steady(torch.nn.Module):
@@ -73,6 +86,17 @@ def test_two_tracks_turn_their_object_and_leave_another_to_its_own():
     np.testing.assert_allclose(field[22:42, 10:50], offsets @ turn - offsets, atol=0.02)
     np.testing.assert_allclose(field[8:20, 70:90] - [0, 5], 0, atol=1e-3)
     assert not field[mask == 0].any()
+
+
+@given(st.integers(-60, 60), st.integers(-40, 40), st.integers(100, 250))
+def test_a_dragged_mask_arrives_whole_wherever_it_goes(across, down, width):
+    mask = np.zeros((90, width))
+    mask[30:61, 40:73] = 1
+    flow = drag_flow(
+        np.add([50, 40], [[[0, 0]], [[across, down]], [[across + 1, down]]]), width, 90, mask=mask
+    )
+    moved = np.roll(np.pad(mask, 60), (down, across), (0, 1))[60:-60, 60:-60]
+    np.testing.assert_allclose(flow.vectors[1], moved[..., None] * [1, 0], atol=1e-3)
 
 
 def test_split_finds_the_subject_under_a_zoom_and_noise():
