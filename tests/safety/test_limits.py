@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from support.events import progress_of, watch
+from support.events import watch
 from support.graph import Refused
 from support.memory import own_bytes, peak_memory
 from support.motion import steady_flow
@@ -55,7 +55,7 @@ def test_cancel_leaves_no_file_and_a_server_that_works(comfy, node_type, widgets
 
     before, graph = files(), comfy.graph()
     node = graph.add(node_type, flow=graph.give(steady_flow(4000, (1, 0), 32, 32)), **widgets)
-    assert "execution_interrupted" in dict(watch(comfy, graph.prompt, cancel_when=progress_of(node)))
+    assert "execution_interrupted" in dict(watch(comfy, graph.prompt, cancel=node))
     assert files() == before
     assert not list(comfy.output.rglob(".partial*"))
     node.set(flow=graph.give(steady_flow(3, (1, 0))))

@@ -1,7 +1,7 @@
 """What the server tells a client while a prompt runs.
 
-events = watch(comfy, graph.prompt)                    # [(type, data)]; a "preview" is a PIL image
-watch(comfy, graph.prompt, cancel_when=progress_of(node))
+events = watch(comfy, graph.prompt)      # [(type, data)]; a "preview" is a PIL image
+watch(comfy, graph.prompt, cancel=node)  # presses Cancel once that node has shown progress
 """
 
 import asyncio
@@ -21,13 +21,15 @@ def progress_of(node):
     return lambda kind, data: kind == "progress" and data["node"] == node.id
 
 
-def watch(comfy, prompt, cancel_when=lambda kind, data: False):
+def watch(comfy, prompt, cancel=None):
+    if cancel:
+        prompt = prompt | {"brake": {"class_type": "TestAwaitCancel", "inputs": {"node_id": cancel.id}}}
     # In a thread, because playwright keeps an event loop running in this one.
     with ThreadPoolExecutor(1) as pool:
-        return pool.submit(asyncio.run, _watch(comfy, prompt, cancel_when)).result()
+        return pool.submit(asyncio.run, _watch(comfy, prompt, cancel)).result()
 
 
-async def _watch(comfy, prompt, cancel_when):
+async def _watch(comfy, prompt, cancel):
     client, events = uuid.uuid4().hex, []
     async with aiohttp.ClientSession() as http, http.ws_connect(f"{comfy.url}/ws?clientId={client}") as feed:
         prompt_id = comfy.queue(prompt, client)
@@ -40,5 +42,5 @@ async def _watch(comfy, prompt, cancel_when):
             if event == ("executing", {"node": None, "prompt_id": prompt_id}):
                 return events
             events.append(event)
-            if cancel_when(*event):
+            if cancel and progress_of(cancel)(*event):
                 comfy.post("/interrupt", {"prompt_id": prompt_id})

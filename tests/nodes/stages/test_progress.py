@@ -31,7 +31,7 @@ def test_a_cancelled_run_leaves_nothing_behind(comfy, rig, speed):
     before = estimate_and_latent()
     long_run = rig.stage_2(flow, steps=1000, speed=speed)
     shown = rig.add("PreviewImage", images=long_run)
-    events = watch(comfy, rig.graph.prompt, cancel_when=progress_of(long_run))
+    events = watch(comfy, rig.graph.prompt, cancel=long_run)
     assert "execution_interrupted" in dict(events)
     assert dict(events)["progress"]["value"] < 1000
     del rig.graph.prompt[shown.id]
