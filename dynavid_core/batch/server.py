@@ -78,8 +78,10 @@ class Server:
         try:
             # The queue is asked first, because a prompt moves from there to the history.
             while await self._is_queued(prompt_id):
-                with suppress(asyncio.TimeoutError):
-                    await asyncio.wait_for(changed.wait(), _ASK_EVERY_S)
+                # Before Python 3.12, wait_for can swallow a Ctrl-C that comes with an event.
+                timer = asyncio.get_running_loop().call_later(_ASK_EVERY_S, changed.set)
+                await changed.wait()
+                timer.cancel()
                 changed.clear()
         finally:
             listener.cancel()

@@ -9,6 +9,8 @@ from contextlib import suppress
 
 import pytest
 
+from support.server import PATIENCE_S
+
 SHOTS = "shot,text,color\na,a,1\nb,b,2\nc,c,3\n"
 ALL = {"a": 1, "b": 2, "c": 3}
 
@@ -55,7 +57,7 @@ def test_a_killed_batch_picks_up_the_shot_that_was_running(job):
     process = job.start(SHOTS, "b")
     assert "Another batch" in job.run().refusal
     process.kill()
-    process.wait()
+    process.wait(PATIENCE_S)
     job.release()
     outcome = job.run()
     assert outcome.code == 0 and "Already done: 1 of 3" in outcome.out
@@ -65,7 +67,7 @@ def test_a_killed_batch_picks_up_the_shot_that_was_running(job):
 def test_ctrl_c_cancels_the_shot_and_leaves_a_summary(job):
     process = job.start(SHOTS, "b")
     process.send_signal(signal.SIGINT)
-    assert "Traceback" not in process.communicate()[1] and process.returncode
+    assert "Traceback" not in process.communicate(timeout=PATIENCE_S)[1] and process.returncode
     job.until(lambda: is_idle(job.comfy))
     assert [shot["status"] for shot in job.summary] == ["done", "waiting", "waiting"]
 
@@ -73,7 +75,7 @@ def test_ctrl_c_cancels_the_shot_and_leaves_a_summary(job):
 def test_a_server_that_stays_away_stops_the_batch_and_a_later_run_resumes(job, relay):
     process = job.start(SHOTS, "b", "--wait", "0")
     relay.up = False
-    message = process.communicate()[1]
+    message = process.communicate(timeout=PATIENCE_S)[1]
     assert process.returncode == 2 and "run this command again" in message and "secret" not in message
     assert "does not answer" in job.run().refusal
     forget_everything(job)
@@ -90,5 +92,5 @@ def test_a_shot_that_keeps_taking_the_server_down_is_passed_over(job, relay):
         relay.up = False
         forget_everything(job)
         relay.up = True
-    assert process.wait() == 1
+    assert process.wait(PATIENCE_S) == 1
     assert job.runs == ["a", "b", "b", "c"] and "lost this shot twice" in job.summary[1]["error"]
