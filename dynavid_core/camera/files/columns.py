@@ -43,16 +43,20 @@ def _mostly_quaternions(columns: np.ndarray) -> bool:
 
 
 def _in_order(table: Table, wanted: list[str]) -> np.ndarray:
-    """The rows with the columns after the first in this order, if the header names them in another."""
+    """The rows as time and then these columns, if the header names them in another order."""
     header = re.sub(r"\[.*?\]|\(.*?\)", "", table.header[:1000].lower())
-    words = re.findall(r"[a-z][\w.]*", header)[-table.rows.shape[1] :]
+    words = re.findall(r"[a-z][\w.]*", header)
+    columns = table.rows.shape[1]
     # tx, x, pos_x and p_RS_R_x name a position; qw, q_w and orientation.w part of a quaternion.
     kinds = {"q": "q", "o": "q", "r": "r" if "rx" in wanted else "q"}
-    names = [kinds.get(word[0], "t") + word[-1] for word in words]
-    if len(names) != table.rows.shape[1] or not set(wanted) <= set(names[1:]):
+    names = [kinds.get(word[0], "t") + word[-1] for word in words[-columns:]]
+    # Time comes first, even if it is called "index", unless a header of nothing but names says otherwise.
+    start = int(len(words) > columns or set(wanted) <= set(names[1:]))
+    if len(names) != columns or not set(wanted) <= set(names[start:]):
         return table.rows
-    named = [names.index(name, 1) for name in wanted]
-    return table.rows[:, [0, *named, *(index for index in range(1, len(names)) if index not in named)]]
+    named = [names.index(name, start) for name in wanted]
+    time, *others = (index for index in range(columns) if index not in named)
+    return table.rows[:, [time, *named, *others]]
 
 
 def _realestate(rows: np.ndarray) -> Track:

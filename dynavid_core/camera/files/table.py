@@ -71,6 +71,9 @@ def _cells(line: str) -> list[str]:
 
 def _is_header(cells: list[str]) -> bool:
     """A title, a URL or a count. A line that is mostly numbers is a pose, even a damaged one."""
+    # A stray word makes a row's commas look like decimal ones, which hides its numbers.
+    if any(sum(bool(_NUMBER.match(part)) for part in cell.split(",")) >= 6 for cell in cells):
+        return False
     numbers = sum(bool(_NUMBER.match(cell)) for cell in cells)
     return len(cells) < 2 or numbers <= len(cells) / 2 or numbers < min(len(cells), 4)
 

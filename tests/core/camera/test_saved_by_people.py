@@ -46,10 +46,11 @@ def test_it_reads_as_the_clean_file_does(tmp_path, name, change):
     assert describe_camera_file(save(tmp_path / name, changed)) == clean
 
 
-def test_named_columns_are_followed(tmp_path):
+@pytest.mark.parametrize("order", [(0, 1, 2, 3, 7, 4, 5, 6), range(7, -1, -1)], ids=["w first", "time last"])
+def test_named_columns_are_followed(tmp_path, order):
     rows = [line.split() for line in tum().replace("# ", "").splitlines()]
-    w_first = "\n".join(",".join([*row[:4], row[7], *row[4:7]]) for row in rows)
-    assert_allclose(read_camera(save(tmp_path / "a.csv", w_first)).world_from_camera, C2W, atol=1e-6)
+    text = "\n".join(",".join(row[column] for column in order) for row in rows)
+    assert_allclose(read_camera(save(tmp_path / "a.csv", text)).world_from_camera, C2W, atol=1e-6)
 
 
 @pytest.mark.parametrize(
@@ -58,8 +59,9 @@ def test_named_columns_are_followed(tmp_path):
         (chan().replace("1.5", "#DIV/0!", 1), "Line 1 has '#DIV/0!'"),
         (chan().replace("1001", "1,001"), "thousands separators"),
         ("1000 1.5 2\n" + chan(), "line 1 has 3"),
+        ("about " + chan().replace(" ", ","), "Line 1"),
     ],
-    ids=["error cell", "thousands", "cut first line"],
+    ids=["error cell", "thousands", "cut first line", "stray word"],
 )
 def test_a_damaged_first_row_is_not_dropped_as_a_header(tmp_path, text, cause):
     with pytest.raises(DynaVidError, match=cause):
