@@ -159,6 +159,15 @@ class TestAfter(_Probe):
         return (value,)
 
 
+class TestFreeze(_Probe):
+    """Keeps ComfyUI's periodic garbage collection, which takes half a second, out of timings."""
+
+    RETURN_TYPES = ("*",)
+
+    def run(self):
+        return (gc.freeze(),)
+
+
 class TestPan(_Probe):
     """A flow that is too large to send."""
 
