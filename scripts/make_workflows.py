@@ -14,7 +14,8 @@ that show a video or text once they have run. With `thumbnail`, the workflow is 
 video or picture supplies the thumbnail. Without it, the thumbnail shows the graph; with null, it
 is left alone. A model file that one of ComfyUI's own templates uses gets that template's download
 link; list any other under "models", as {"name", "url", "directory"}. "screenshot" names a file in
-docs/images/ that keeps a picture of the graph.
+docs/images/ that keeps a picture of the graph. A workflow that is run needs the files that it
+names, such as clip.mp4, in the folder given as `--inputs`.
 
     .venv/bin/python scripts/make_workflows.py mini_camera    # then look at out/workflows/mini_camera.png
 """
@@ -35,7 +36,7 @@ from PIL import Image, ImageOps
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
 
-from support.browser import load_api_graph, load_workflow, open_frontend, run_in_browser
+from support.browser import load_api_graph, load_workflow, open_frontend, run_in_browser, settle, start_afresh
 from support.graph import Node, Result
 from support.server import REPOSITORY, running_comfy
 
@@ -45,7 +46,9 @@ THUMBNAIL_SIZE = (400, 400)
 
 _ARRANGE = Path(__file__).with_name("arrange_workflow.js").read_text(encoding="utf-8")
 _FRAME = Path(__file__).with_name("frame_workflow.js").read_text(encoding="utf-8")
-_SHOWS_RESULT = "(id) => Boolean(app.graph.getNodeById(id).videoContainer || app.graph.getNodeById(id).imgs)"
+_SHOWS_RESULTS = """app.graph.nodes.every(
+    (node) => !app.nodeOutputs[node.id]?.images?.length || node.videoContainer || node.imgs
+)"""
 
 
 def build(name: str, comfy: Any, page: Any) -> None:
@@ -54,23 +57,23 @@ def build(name: str, comfy: Any, page: Any) -> None:
     placed = [node for group in layout["groups"] for column in group["columns"] for node in column]
     if sorted(placed) != sorted(prompt):
         raise SystemExit(f"The layout of {name} places {sorted(placed)}, but the graph has {sorted(prompt)}.")
+    start_afresh(page)
     load_api_graph(page, prompt)
     workflow = page.evaluate(_ARRANGE, layout)
     _link_downloads(workflow, _stock_models() | {model["name"]: model for model in layout.get("models", ())})
     workflow["id"] = str(uuid.uuid5(uuid.NAMESPACE_URL, f"dynavid/{name}"))
-    (WORKFLOWS / f"{name}.json").write_text(
-        json.dumps(workflow, indent=1, ensure_ascii=False) + "\n", encoding="utf-8"
-    )
+    path = WORKFLOWS / f"{name}.json"
+    path.write_text(json.dumps(workflow, indent=1, ensure_ascii=False) + "\n", encoding="utf-8")
 
-    load_workflow(page, name)
+    load_workflow(page, path)
     page.evaluate(_FRAME)
     shown = run_in_browser(page) if layout.get("thumbnail") else None
     if shown is not None:
-        page.wait_for_function(_SHOWS_RESULT, arg=int(layout["thumbnail"]), polling=250)
-    # Other videos load, and nodes grow to hold them.
-    page.wait_for_timeout(2000)
+        page.wait_for_function(_SHOWS_RESULTS, polling=250)
+    # Nodes grow to hold their videos, so the graph is framed again.
+    settle(page)
     box = page.evaluate(_FRAME)
-    page.wait_for_timeout(1000)
+    settle(page)
     screenshot = Image.open(io.BytesIO(page.screenshot(path=SCREENSHOTS / f"{name}.png", clip=box)))
     print(f"{name}: look at {SCREENSHOTS / name}.png")
     if "screenshot" in layout:
