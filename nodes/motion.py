@@ -19,7 +19,7 @@ class LatentMotion:
     """Stage 1's result, which is decoded at most once, and only if a node needs the vectors."""
 
     samples: torch.Tensor
-    """[1, 48, t, h, w], as in a LATENT. In `fast` mode it may cover `clip` at half its size."""
+    """[1, 48, t, h, w], as in a LATENT."""
     vae: Any
     header: Header
     clip: Clip
@@ -51,18 +51,10 @@ def as_flow(wire: MotionWire) -> Flow:
     if isinstance(source, Flow):
         return source
     if source.decoded is None:
-        source.decoded = _decode(source)
+        pictures = decode_pictures(source.vae, source.samples)
+        source.decoded = pictures_to_flow(pictures, source.header, node_progress())
         wire.weights.append(_weight(source.decoded))
     return source.decoded
-
-
-def _decode(motion: LatentMotion) -> Flow:
-    flow = pictures_to_flow(decode_pictures(motion.vae, motion.samples), motion.header, node_progress())
-    if flow.clip == motion.clip:
-        return flow
-    from dynavid_core.flow.edit import conform
-
-    return conform(flow, motion.clip, node_progress())
 
 
 def _weight(flow: Flow) -> torch.Tensor:

@@ -61,7 +61,7 @@ def _sampling_inputs() -> list[io.Input]:
         io.Combo.Input(
             "speed",
             options=list(SPEED_NAMES),
-            tooltip="paper: the published recipe. fast: the same steps with approximate shortcuts.",
+            tooltip="paper: the published recipe. fast: the same steps, reusing work between them.",
         ),
         io.Combo.Input(
             "sampler_name",
@@ -130,30 +130,28 @@ class MotionGen(io.ComfyNode):
         camera_branch: LoadedBranch | None = None,
         **shared: Any,
     ) -> io.NodeOutput:
-        headers = [check_motion_model(model_header(model))]
-        check_architecture(model, headers[0])
+        header = check_motion_model(model_header(model))
+        check_architecture(model, header)
         if camera_branch is not None:
             check_branch(model, camera_branch, "camera_branch")
         if camera is not None:
             if camera_branch is None:
                 raise DynaVidError("A camera needs its branch. Connect camera_branch, or remove the camera.")
-            headers.append(camera_branch.header)
-        header = headers[-1]
+            header = camera_branch.header
         check_vae(vae, header)
         sampling = _sampling(header, **shared)
         clip = header.clip(width, height, frames)
-        sampled = sampling.shortcuts.motion_clip(clip, *headers)
 
         model = with_shift(model, header.shift)
-        notes = [f"Sampled at {sampled.width}x{sampled.height}."] if sampled != clip else []
+        notes = []
         if camera is not None and camera_branch is not None and camera_strength:
-            signal = camera_branch.encode_camera(fit_camera(camera, header, clip), sampled)
+            signal = camera_branch.encode_camera(fit_camera(camera, header, clip), clip)
             control = Control(camera_branch, signal, camera_strength, header.control_cutoff)
             model = attach_control(model, control, sampling.shortcuts)
         elif camera_branch is not None:
             notes.append("No camera is in effect, so the model chose its own.")
         notes += describe_mini_prompt(sampling.positive, ["action"])
-        motion = LatentMotion(sample(model, sampled, sampling), vae, header, clip)
+        motion = LatentMotion(sample(model, clip, sampling), vae, header, clip)
         return io.NodeOutput(to_wire(motion), ui=_report(model, clip, sampling, notes))
 
 

@@ -27,13 +27,11 @@ class Stage:
     base_model: str
 
     @property
-    def headers(self) -> list[Header]:
-        return [header for header in (self.model, self.branch) if header]
-
-    @property
     def header(self) -> Header:
         """The one whose sampling settings apply: the branch was trained last."""
-        return self.headers[-1]
+        header = self.branch or self.model
+        assert header is not None
+        return header
 
     def load(self, device: torch.device, dtype: torch.dtype) -> ControlledTransformer:
         if self.model_path is not None and self.model is not None and self.model.kind != "motion_lora":

@@ -51,18 +51,17 @@ class GeneratedMotion:
 
     latent: torch.Tensor
     header: Header
-    sampled: Clip
     clip: Clip
     codec: Codec
 
     @cached_property
     def flow(self) -> Flow:
         with torch.no_grad():
-            return conform(pictures_to_flow(self.codec.decode(self.latent), self.header), self.clip)
+            return pictures_to_flow(self.codec.decode(self.latent), self.header)
 
     def latent_suits(self, header: Header, clip: Clip) -> bool:
         same_meaning = self.header.latent_meaning(clip.width) == header.latent_meaning(clip.width)
-        return same_meaning and self.sampled == clip
+        return same_meaning and self.clip == clip
 
 
 class Pipeline:
@@ -82,18 +81,15 @@ class Pipeline:
         stage = motion_stage(self.folder, with_camera=camera is not None)
         header = stage.header
         clip = header.clip(request.width, request.height, request.frames)
-        sampled = request.shortcuts.motion_clip(clip, *stage.headers)
         self._encode_prompt(stage, request.prompt)
         control = None
         if camera is not None:
             branch = self._model(stage).branch
             assert branch is not None and branch.camera_encoder is not None
             fitted = fit_camera(camera, header, clip)
-            control = branch.camera_encoder.encode_path(
-                fitted, sampled, self.device, compute_dtype(self.device)
-            )
-        latent = self._sample(stage, request, sampled, control, None, progress)
-        return GeneratedMotion(latent, header, sampled, clip, self._codec(stage))
+            control = branch.camera_encoder.encode_path(fitted, clip, self.device, compute_dtype(self.device))
+        latent = self._sample(stage, request, clip, control, None, progress)
+        return GeneratedMotion(latent, header, clip, self._codec(stage))
 
     @torch.no_grad()
     def generate_video(

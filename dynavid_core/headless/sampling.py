@@ -7,7 +7,7 @@ from typing import Any
 import torch
 from diffusers import UniPCMultistepScheduler
 
-from ..model.schedule import TIMESTEPS, HintMemory, Shortcuts
+from ..model.schedule import TIMESTEPS, GuidanceMemory, HintMemory, Shortcuts
 from ..model.signals import keep_first_frame
 from ..progress import Progress, no_progress
 from .transformer import ControlledTransformer
@@ -54,7 +54,7 @@ def sample_latent(
     latents = noise.to(weight.device)
     texts = conditions.text.to(weight), conditions.negative_text.to(weight)
     control = None if conditions.control is None else conditions.control.to(weight)
-    memory = HintMemory(shortcuts)
+    memory, guidance = HintMemory(shortcuts), GuidanceMemory(shortcuts)
     steps = len(scheduler.timesteps)
 
     def velocity(step: int, negative: bool) -> torch.Tensor:
@@ -70,8 +70,9 @@ def sample_latent(
 
     for step, timestep in enumerate(scheduler.timesteps):
         guided = velocity(step, negative=False)
-        if conditions.cfg != 1 and shortcuts.uses_cfg(step, steps):
-            guided = torch.lerp(velocity(step, negative=True), guided, conditions.cfg)
+        if conditions.cfg != 1:
+            negative = guidance.negative(step, guided, partial(velocity, step, negative=True))
+            guided = torch.lerp(negative, guided, conditions.cfg)
         latents = scheduler.step(guided, timestep, latents, return_dict=False)[0]
         progress(step + 1, steps)
     if conditions.first_latent is not None:

@@ -1,14 +1,10 @@
 """Noise levels, and the shortcuts of the `fast` mode. Both hosts follow these rules."""
 
-import math
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import Literal, TypeVar, get_args
+from typing import Generic, Literal, TypeVar, get_args
 
 import torch
-
-from ..clip import Clip
-from .spec import Header
 
 TIMESTEPS = 1000
 
@@ -16,6 +12,7 @@ Speed = Literal["paper", "fast"]
 SPEED_NAMES: tuple[Speed, ...] = get_args(Speed)
 
 Level = TypeVar("Level", float, torch.Tensor)
+Value = TypeVar("Value")
 
 
 def shifted(level: Level, shift: float) -> Level:
@@ -25,58 +22,60 @@ def shifted(level: Level, shift: float) -> Level:
 
 @dataclass(frozen=True)
 class Shortcuts:
-    """Work that sampling may skip, at some cost in exactness. The defaults skip nothing."""
+    """Work that sampling may reuse from an earlier step. The base's positive pass runs at every step."""
 
-    cfg_share: float = 1.0
-    """The negative pass runs only in this first share of the steps."""
-    share_branch: bool = False
-    """The negative pass takes the positive pass's hints."""
     branch_every: int = 1
-    """Hints are computed at every nth step, and reused in between."""
-    half_size_motion: bool = False
-    """Stage 1 samples at half the width and height, if its checkpoints were trained for that."""
-
-    def uses_cfg(self, step: int, steps: int) -> bool:
-        return step < math.ceil(self.cfg_share * steps)
-
-    def motion_clip(self, clip: Clip, *headers: Header) -> Clip:
-        """The clip that stage 1 samples, given the headers of its model and branch."""
-        if not (self.half_size_motion and all(header.half_size for header in headers)):
-            return clip
-        step = headers[0].transformer.side_multiple
-        if clip.width % (2 * step) or clip.height % (2 * step):
-            return clip
-        return Clip(clip.width // 2, clip.height // 2, clip.frames, clip.fps)
+    """The branch's hints for the positive pass are computed at every nth step."""
+    guidance_every: int = 1
+    """The negative pass runs at every nth step. In between, it is taken to differ as much as it last did."""
 
 
 SHORTCUTS: dict[Speed, Shortcuts] = {
     "paper": Shortcuts(),
-    # The only shortcut that keeps mini's motion error within 10%: see docs/performance.md.
-    "fast": Shortcuts(branch_every=2),
+    # The fastest setting that keeps mini's motion error within 10%: see docs/performance.md.
+    "fast": Shortcuts(branch_every=2, guidance_every=4),
 }
 
 
+class _Held(Generic[Value]):
+    """A value that is computed once in each span of `steps` steps.
+
+    The spans are fixed, so that hints and guidance are renewed together even if a cache skips steps.
+    """
+
+    def __init__(self, steps: int) -> None:
+        self._steps = steps
+        self._kept: tuple[int, Value] | None = None
+
+    def at(self, step: int, compute: Callable[[], Value]) -> Value:
+        if self._kept is None or self._kept[0] != step // self._steps:
+            # Dropped first, so that two are never alive together.
+            self._kept = None
+            self._kept = step // self._steps, compute()
+        return self._kept[1]
+
+
 class HintMemory:
-    """The branch's hints, kept between passes and steps as `Shortcuts` allows. One per sampling run."""
+    """The branch's hints, kept between the steps of one sampling run as `Shortcuts` allows."""
 
     def __init__(self, shortcuts: Shortcuts) -> None:
-        self._shortcuts = shortcuts
-        self._kept: dict[Hashable, tuple[int, list[torch.Tensor]]] = {}
+        self._keeps = shortcuts.branch_every > 1
+        self._held = _Held[list[torch.Tensor]](shortcuts.branch_every)
 
     def hints(
-        self,
-        step: int,
-        negative: bool,
-        compute: Callable[[], Iterable[torch.Tensor]],
-        window: Hashable = None,
+        self, step: int, negative: bool, compute: Callable[[], Iterable[torch.Tensor]]
     ) -> Iterable[torch.Tensor]:
-        """The hints of one pass. A step's positive pass must ask before its negative pass."""
-        shortcuts = self._shortcuts
-        if not shortcuts.share_branch and shortcuts.branch_every == 1:
-            return compute()
-        key = (window, negative and not shortcuts.share_branch)
-        if key not in self._kept or not 0 <= step - self._kept[key][0] < shortcuts.branch_every:
-            # Dropped first, so that two sets are never alive together.
-            self._kept.pop(key, None)
-            self._kept[key] = (step, list(compute()))
-        return self._kept[key][1]
+        return self._held.at(step, lambda: list(compute())) if self._keeps and not negative else compute()
+
+
+class GuidanceMemory:
+    """The negative pass's velocity, likewise."""
+
+    def __init__(self, shortcuts: Shortcuts) -> None:
+        self._keeps = shortcuts.guidance_every > 1
+        self._held = _Held[torch.Tensor](shortcuts.guidance_every)
+
+    def negative(
+        self, step: int, positive: torch.Tensor, compute: Callable[[], torch.Tensor]
+    ) -> torch.Tensor:
+        return positive + self._held.at(step, lambda: compute() - positive) if self._keeps else compute()

@@ -79,7 +79,7 @@ class Header(Strict):
     frames: PositiveInt = 121
     fps: PositiveFloat = 24.0
     half_size: bool = False
-    """Also trained at half the width and height, so that stage 1 may sample there."""
+    """Also trained at half the width and height, where stage 1 costs about a sixth."""
 
     color_code: CodeName = "wide"
     flow_scale: PositiveFloat = PAPER_SCALE

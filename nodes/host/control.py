@@ -34,7 +34,7 @@ class Control:
 
 
 def attach_control(model: Any, control: Control, shortcuts: Shortcuts = SHORTCUTS["paper"]) -> Any:
-    """A clone of the model that follows the control. Give `sampling.sample` the same shortcuts."""
+    """A clone of the model that follows the control."""
     # Counted, not random: a new key would make torch.compile start again at every run.
     clone, key = model.clone(), f"dynavid_{len(model.additional_models)}"
     steering = _Steering(control, shortcuts)
@@ -101,8 +101,7 @@ class _Steering:
 
     @property
     def _kept_hints(self) -> int:
-        sets = 1 if self._shortcuts.share_branch else 2 if self._shortcuts.branch_every > 1 else 0
-        return sets * len(self._control.branch.header.branch_spec.layers)
+        return len(self._control.branch.header.branch_spec.layers) if self._shortcuts.branch_every > 1 else 0
 
     def _is_on(self, level: float, sampling: Any) -> bool:
         control = self._control

@@ -9,11 +9,10 @@ import comfy.samplers
 import comfy.utils
 import latent_preview
 import torch
-from comfy.patcher_extension import WrappersMP
 
 from dynavid_core.clip import SPACE_STRIDE, TIME_STRIDE, Clip
 from dynavid_core.errors import DynaVidError
-from dynavid_core.model.schedule import Shortcuts
+from dynavid_core.model.schedule import GuidanceMemory, Shortcuts
 
 from .steps import step_at
 
@@ -57,14 +56,16 @@ def sample(
         latent[:, :, :1] = first_frame
         mask = torch.ones_like(latent[:, :1])
         mask[:, :, :1] = 0
-    if sampling.shortcuts.share_branch or sampling.shortcuts.cfg_share < 1:
-        model = model.clone()
-        model.add_wrapper_with_key(WrappersMP.CALC_COND_BATCH, "dynavid", _positive_first)
     # A single step is the same in every solver, and ComfyUI's UniPC fails on it.
     name = sampling.sampler_name if sampling.steps > 1 else "euler"
     sigmas = comfy.samplers.KSampler(model, sampling.steps, "cpu", name, sampling.scheduler).sigmas
     show = latent_preview.prepare_callback(model, len(sigmas) - 1)
-    samples = _Guider(model, sampling, sigmas).sample(
+    if sampling.shortcuts.guidance_every > 1:
+        model = _reusing_guidance(model, GuidanceMemory(sampling.shortcuts), sigmas)
+    guider = comfy.samplers.CFGGuider(model)
+    guider.set_conds(sampling.positive, sampling.negative)
+    guider.set_cfg(sampling.cfg)
+    samples = guider.sample(
         comfy.sample.prepare_noise(latent, sampling.seed),
         latent,
         comfy.samplers.sampler_object(name),
@@ -79,29 +80,33 @@ def sample(
     return samples.to(latent.device)
 
 
-def _positive_first(executor: Any, model: Any, conds: list[Any], *args: Any) -> list[torch.Tensor]:
-    """ComfyUI runs the negative pass first, which two things cannot bear.
+def _reusing_guidance(model: Any, memory: GuidanceMemory, sigmas: torch.Tensor) -> Any:
+    """A clone that still hands both predictions to ComfyUI's CFG, so nodes that change CFG keep working."""
+    inner = model.model_options.get("sampler_calc_cond_batch_function", _stock_passes)
+    step = 0
 
-    The negative pass is to take the positive's hints. And EasyCache watches the first pass that it
-    sees, so it would stop skipping steps once the negative pass is dropped.
-    """
-    positive, negative = conds
-    if negative is None:
-        return executor(model, conds, *args)
-    return [executor(model, [positive, None], *args)[0], executor(model, [None, negative], *args)[1]]
+    def passes(call: dict[str, Any]) -> list[torch.Tensor]:
+        nonlocal step
+        positive, negative = call["conds"]
+        if negative is None:
+            return inner(call)
+        wanted, sigma = inner(call | {"conds": [positive, None]})[0], float(call["sigma"].max())
+        # Against a positive pass that EasyCache only guessed, a new negative would magnify its error.
+        cache = call["model_options"]["transformer_options"].get("easycache")
+        if not getattr(cache, "skip_current_step", False):
+            step = step_at(sigma, sigmas)
+        # ComfyUI's passes give x - sigma * velocity, and x cancels in their difference.
+        unwanted = memory.negative(
+            step, wanted / sigma, lambda: inner(call | {"conds": [None, negative]})[1] / sigma
+        )
+        return [wanted, unwanted * sigma]
+
+    clone = model.clone()
+    clone.set_model_sampler_calc_cond_batch_function(passes)
+    return clone
 
 
-class _Guider(comfy.samplers.CFGGuider):
-    """Stock guidance, which drops the negative pass in the steps where the shortcuts allow that."""
-
-    def __init__(self, model: Any, sampling: Sampling, sigmas: torch.Tensor) -> None:
-        super().__init__(model)
-        self.set_conds(sampling.positive, sampling.negative)
-        self.set_cfg(sampling.cfg)
-        self._sampling, self._sigmas = sampling, sigmas
-
-    def predict_noise(self, x: torch.Tensor, sigma: torch.Tensor, *args: Any, **kwargs: Any) -> torch.Tensor:
-        step = step_at(float(sigma.max()), self._sigmas)
-        guided = self._sampling.shortcuts.uses_cfg(step, len(self._sigmas) - 1)
-        self.set_cfg(self._sampling.cfg if guided else 1.0)
-        return super().predict_noise(x, sigma, *args, **kwargs)
+def _stock_passes(call: dict[str, Any]) -> list[torch.Tensor]:
+    return comfy.samplers.calc_cond_batch(
+        call["model"], call["conds"], call["input"], call["sigma"], call["model_options"]
+    )

@@ -24,7 +24,7 @@ from support.random_models import TINY, save_random, save_random_mini, tiny_head
 PROMPT, CAMERA = "a red flip", parse_move("orbit:90", 41, 12)
 # One of the 5B's heads, with its proportions, on 2,112 tokens.
 NARROW = TINY.model_copy(update={"width": 128, "heads": 1, "ffn_width": 592, "layers": 30})
-SETTINGS = {"width": 512, "height": 384, "frames": 41, "steps": 10, "cfg": 5.0, "half_size": True}
+SETTINGS = {"width": 512, "height": 384, "frames": 41, "steps": 10, "cfg": 5.0}
 BRANCHES = {
     "camera_branch": ("motion", BranchSpec(control_channels=16), {"shift": 15.0, "control_cutoff": 0.9}),
     "flow_branch": ("video", BranchSpec(), {"shift": 5.0, "control_cutoff": 0.6}),

@@ -64,7 +64,7 @@ def time_sampling(header, steps):
         return torch.randn(1, *clip.latent_shape, device=DEVICE), control.to(dtype)
 
     def ours(shortcuts, count):
-        noise, control = inputs(shortcuts.motion_clip(header.trained_clip, header))
+        noise, control = inputs(header.trained_clip)
         conditions = Conditions(*texts, header.cfg, control, header.control_cutoff)
         sample_latent(model, noise, conditions, paper_scheduler(header.shift, count), shortcuts)
 
@@ -114,10 +114,9 @@ def measurements(parts, small, steps):
     with tempfile.TemporaryDirectory() as folder:
         for part in parts:
             for name, recipe in (STAGES if part == "sampling" else {part: part}).items():
-                config = resized(whole := read_config(Path(recipe)), **SMALL if small else {})
+                config = resized(read_config(Path(recipe)), **SMALL if small else {})
                 if part == "sampling":
-                    header = config.model.model_copy(update={"half_size": whole.model.half_size})
-                    yield from ({"name": name, **row} for row in time_sampling(header, steps))
+                    yield from ({"name": name, **row} for row in time_sampling(config.model, steps))
                 else:
                     yield {"name": name, **time_training(config, Path(folder))}
                 release_memory()

@@ -4,6 +4,7 @@ Both stages run on held-out shots. Stage 1 is judged by its camera, and the vide
 """
 
 import argparse
+from dataclasses import replace
 
 import numpy as np
 
@@ -13,19 +14,10 @@ from dynavid_core.model.spec import BranchSpec, TransformerSpec
 from dynavid_training.evaluation.findings.control import judge_of
 from dynavid_training.evaluation.held_out import FIRST_SEED
 from dynavid_training.evaluation.motion_error import camera_error
-from dynavid_training.mini.scenes import plain_shot
+from dynavid_training.mini.scenes import CLIP, plain_shot
 
-SETTINGS = {
-    "None": Shortcuts(),
-    "CFG in the first 40% of steps": Shortcuts(cfg_share=0.4),
-    "One branch pass for both CFG passes": Shortcuts(share_branch=True),
-    "The branch at every second step": Shortcuts(branch_every=2),
-    "Stage 1 at half size": Shortcuts(half_size_motion=True),
-    "The first three": Shortcuts(0.4, True, 2, False),
-    "All four": Shortcuts(0.4, True, 2, True),
-    "CFG in 75%, the branch at every fourth step": Shortcuts(0.75, branch_every=4),
-    "CFG in 75%, the branch at every second step": Shortcuts(0.75, branch_every=2),
-}
+# The branch's period, the negative pass's, and how many times smaller stage 1's sides are.
+SETTINGS = ["1,1,1", "2,1,1", "1,4,1", "2,4,1", "4,4,1", "1,1,2"]
 WAN, BRANCH_BLOCKS = TransformerSpec(), len(BranchSpec().layers)
 TOKENS, STEPS, STEPS_BEFORE_CUTOFF = 27_280, 50, (32, 39)
 DECODE, ENCODE = 2011e12, 383e12
@@ -36,41 +28,42 @@ def block_operations(tokens):
     return 2 * tokens * WAN.width * products
 
 
-def operations(shortcuts):
+def operations(shortcuts, shrink):
     """Of both stages and the VAE, for the paper's clip under a camera."""
-    total = DECODE + shortcuts.half_size_motion * (DECODE / 4 + ENCODE)
-    sizes = (TOKENS // 4 if shortcuts.half_size_motion else TOKENS, TOKENS)
-    for tokens, steered in zip(sizes, STEPS_BEFORE_CUTOFF, strict=True):
-        passes = [1 + shortcuts.uses_cfg(step, STEPS) for step in range(STEPS)]
-        asked = passes[: steered : shortcuts.branch_every]
-        branch_passes = len(asked) if shortcuts.share_branch else sum(asked)
-        total += block_operations(tokens) * (WAN.layers * sum(passes) + BRANCH_BLOCKS * branch_passes)
+    total = DECODE + (shrink > 1) * (DECODE / shrink**2 + ENCODE)
+    for tokens, steered in zip((TOKENS // shrink**2, TOKENS), STEPS_BEFORE_CUTOFF, strict=True):
+        base = STEPS + len(range(0, STEPS, shortcuts.guidance_every))
+        branch = sum(len(range(0, steered, n)) for n in (shortcuts.branch_every, shortcuts.guidance_every))
+        total += block_operations(tokens) * (WAN.layers * base + BRANCH_BLOCKS * branch)
     return total
 
 
-def errors(pipeline, shortcuts, shots, judges):
+def errors(pipeline, request, shrink, shots, judges):
     rows = []
     for seed, (shot, judge) in enumerate(zip(shots, judges, strict=True)):
-        request = Request(shot.caption, seed, shortcuts=shortcuts)
-        motion = pipeline.generate_motion(request, shot.camera)
-        rotation = camera_error(motion.flow, shot.camera).rotation_deg
-        rows.append([rotation, *judge(pipeline.generate_video(request, motion))])
+        whole = replace(request, prompt=shot.caption, seed=seed, width=CLIP.width, height=CLIP.height)
+        small = replace(whole, width=CLIP.width // shrink, height=CLIP.height // shrink)
+        motion = pipeline.generate_motion(small, shot.camera)
+        rows.append([*camera_error(motion.flow, shot.camera), *judge(pipeline.generate_video(whole, motion))])
     return np.nanmean(rows, axis=0)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--clips", type=int, default=12)
-    parser.add_argument("settings", nargs="*", default=list(SETTINGS), help="rows of the table, by name")
+    parser.add_argument("--clips", type=int, default=24)
+    parser.add_argument("--first-seed", type=int, default=FIRST_SEED)
+    parser.add_argument("--steps", type=int, default=0, help="of both stages; 0 takes mini's own")
+    parser.add_argument("settings", nargs="*", default=SETTINGS, help="BRANCH_EVERY,GUIDANCE_EVERY,SHRINK")
     options = parser.parse_args()
-    shots = [plain_shot(FIRST_SEED + n) for n in range(options.clips)]
+    shots = [plain_shot(options.first_seed + n) for n in range(options.clips)]
     pipeline, judges = Pipeline(), [judge_of(shot) for shot in shots]
-    print("| Setting | PFLOP at full size | Rotation (deg) | Subject (px) | Background (px) |")
-    print("|---|---|---|---|---|")
-    for name in options.settings:
-        shortcuts = SETTINGS[name]
-        figures = " | ".join(f"{error:.2f}" for error in errors(pipeline, shortcuts, shots, judges))
-        print(f"| {name} | {operations(shortcuts) / 1e15:.0f} | {figures} |", flush=True)
+    print("| Setting | PFLOP | Rotation (deg) | Direction (deg) | Subject (px) | Background (px) |")
+    print("|---" * 6 + "|")
+    for setting in options.settings:
+        *periods, shrink = map(int, setting.split(","))
+        request = Request("", steps=options.steps, shortcuts=Shortcuts(*periods))
+        figures = " | ".join(f"{error:.2f}" for error in errors(pipeline, request, shrink, shots, judges))
+        print(f"| {setting} | {operations(request.shortcuts, shrink) / 1e15:.0f} | {figures} |", flush=True)
 
 
 if __name__ == "__main__":

@@ -7,9 +7,9 @@ from pathlib import Path
 import torch
 
 from dynavid_core.flow.edit import conform
+from dynavid_core.flow.field import Flow
 from dynavid_core.mini.codec import MiniCodec
 from dynavid_core.mini.text import embed
-from dynavid_core.model.schedule import Shortcuts
 from dynavid_core.model.signals import flow_pictures
 from dynavid_core.model.spec import Header
 
@@ -41,15 +41,19 @@ def write_cache(
     shots: Iterable[Shot],
     with_video: bool,
 ) -> None:
-    half = Shortcuts(half_size_motion=True).motion_clip(CLIP, header)
+    """For stage 2, video and flow. For stage 1, cameras and flow at two sizes."""
+
+    def encoded(flow: Flow) -> torch.Tensor:
+        return codec.encode(flow_pictures(flow, header)).half()
+
+    half = header.clip(CLIP.width // 2, CLIP.height // 2)
     with CacheWriter(folder, header) as cache:
         for number, shot in enumerate(shots):
-            text = embed(shot.words)
-            add = partial(cache.add, f"shot {number}", text=text, camera=shot.camera, prompt=shot.caption)
+            add = partial(cache.add, f"shot {number}", text=embed(shot.words), prompt=shot.caption)
             if with_video:
                 footage = film(shot)
-                flow, video = footage.flow, codec.encode(footage.frames).half()
+                add(CLIP, flow=encoded(footage.flow), video=codec.encode(footage.frames).half())
             else:
-                flow, video = flow_of(shot), None
-            add(CLIP, flow=codec.encode(flow_pictures(flow, header)).half(), video=video)
-            add(half, flow=codec.encode(flow_pictures(conform(flow, half), header)).half())
+                flow = flow_of(shot)
+                for clip in (CLIP, half):
+                    add(clip, flow=encoded(conform(flow, clip)), camera=shot.camera)

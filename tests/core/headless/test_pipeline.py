@@ -2,11 +2,9 @@ import numpy as np
 import pytest
 
 from dynavid_core.camera.moves import parse_move
-from dynavid_core.clip import Clip
 from dynavid_core.errors import DynaVidError
 from dynavid_core.headless.pipeline import Pipeline, Request
 from dynavid_core.model.checkpoint import read_checkpoint, save_checkpoint
-from dynavid_core.model.schedule import Shortcuts
 from support.random_models import save_random_mini
 
 REQUEST = Request("a red flip")
@@ -15,7 +13,7 @@ ORBIT = parse_move("orbit:90", 9, 12)
 
 @pytest.fixture
 def pipeline(tmp_path):
-    save_random_mini(tmp_path, half_size=True)
+    save_random_mini(tmp_path)
     return Pipeline(tmp_path)
 
 
@@ -50,11 +48,6 @@ def test_the_latent_is_handed_over_only_where_it_means_the_same(pipeline):
     save_checkpoint(path, weights, header.model_copy(update={"flow_scale": 9.0}))
     pipeline.generate_video(REQUEST, motion)
     assert was_decoded(motion)
-
-
-def test_half_size_motion_still_gives_a_whole_flow(pipeline):
-    motion = pipeline.generate_motion(Request("run", shortcuts=Shortcuts(half_size_motion=True)), ORBIT)
-    assert (motion.sampled, motion.flow.clip) == (Clip(32, 32, 9, 12), Clip(64, 64, 9, 12))
 
 
 def test_a_missing_branch_is_named_and_the_camera_is_not_ignored(pipeline):

@@ -1,12 +1,13 @@
 from collections import Counter
 from dataclasses import replace
+from functools import partial
 
 import pytest
 import torch
 
 from dynavid_core.headless.sampling import Conditions, paper_scheduler, sample_latent, seeded_noise
 from dynavid_core.headless.transformer import ControlledTransformer, build_branch, build_transformer
-from dynavid_core.model.schedule import Shortcuts
+from dynavid_core.model.schedule import GuidanceMemory, Shortcuts
 from support.random_models import TINY, tiny_header
 
 SHAPE = (1, 48, 2, 2, 2)
@@ -42,14 +43,21 @@ def test_the_branch_runs_for_the_papers_steps_and_no_more(model, shift, cutoff, 
     ("shortcuts", "expected"),
     [
         ({}, (20, 20)),
-        ({"cfg_share": 0.4}, (14, 14)),
-        ({"share_branch": True}, (20, 10)),
-        ({"branch_every": 2}, (20, 10)),
-        ({"cfg_share": 0.4, "share_branch": True, "branch_every": 3}, (14, 4)),
+        ({"branch_every": 2}, (20, 15)),
+        ({"guidance_every": 4}, (13, 13)),
+        ({"branch_every": 2, "guidance_every": 4}, (13, 8)),
     ],
 )
 def test_each_shortcut_saves_its_passes(model, shortcuts, expected):
     assert passes(model, CONDITIONS, **shortcuts) == expected
+
+
+def test_reused_guidance_is_exact_where_the_two_passes_differ_by_a_constant():
+    memory, gap = GuidanceMemory(Shortcuts(guidance_every=3)), seeded_noise(SHAPE, 3)
+    for step, positive in enumerate(seeded_noise((7, *SHAPE), 4)):
+        torch.testing.assert_close(
+            memory.negative(step, positive, partial(positive.add, gap)), positive + gap
+        )
 
 
 def test_strength_zero_does_no_branch_work(model):

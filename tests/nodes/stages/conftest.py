@@ -58,7 +58,7 @@ class Rig:
 def random_mini(comfy):
     """The folder of a mini with random weights, and its headers."""
     folder = comfy.models("dynavid") / "random"
-    return folder, save_random_mini(folder, half_size=True, control_cutoff=0.7)
+    return folder, save_random_mini(folder, control_cutoff=0.7)
 
 
 @pytest.fixture

@@ -39,10 +39,11 @@ def test_the_branch_stops_at_its_cutoff_and_is_in_comfyuis_estimate(rig):
 
 def test_fast_does_the_work_that_the_shortcuts_describe(rig):
     fast, counts = SHORTCUTS["fast"], count_stage_2(rig, speed="fast")
-    guided = [fast.uses_cfg(step, STEPS) for step in range(STEPS)]
-    fresh = range(0, STEPS_BEFORE_CUTOFF, fast.branch_every)
-    assert counts["base blocks"] == 3 * (STEPS + sum(guided))
-    assert counts["branch blocks"] == 2 * sum(1 + (guided[step] and not fast.share_branch) for step in fresh)
+    negative, steered = range(0, STEPS, fast.guidance_every), range(STEPS_BEFORE_CUTOFF)
+    assert counts["base blocks"] == 3 * (STEPS + len(negative))
+    assert counts["branch blocks"] == 2 * len(
+        [*steered[:: fast.branch_every], *steered[:: fast.guidance_every]]
+    )
 
 
 def test_start_and_end_choose_the_steps(rig):
@@ -80,14 +81,13 @@ def test_stage_2_keeps_the_size_and_length_that_stage_1_was_asked_for(rig):
     assert rig.run(rig.stage_2(rig.stage_1(width=96, frames=13))).values[0].shape == (13, 64, 96, 3)
 
 
-def test_easycache_goes_on_skipping_after_fast_drops_the_negative_pass(rig):
+def test_easycache_skips_steps_in_fast_too(rig):
     eager = rig.add(
         "EasyCache", model=rig.motion_model, reuse_threshold=3.0, start_percent=0.0, end_percent=1.0
     )
     settings = {"steps": 20, "speed": "fast", "sampler_name": "euler"}
     counts = count(rig, lambda **own: rig.stage_1(**own, **settings), eager)
-    unguided_steps = sum(not SHORTCUTS["fast"].uses_cfg(step, 20) for step in range(20))
-    assert counts["base blocks"] < 3 * (unguided_steps or 40)
+    assert counts["base blocks"] < 3 * 20 / 2
 
 
 def test_no_run_keeps_the_values_of_an_earlier_one(rig):
@@ -110,12 +110,9 @@ def test_a_flow_is_decoded_once_for_all_who_need_its_vectors(rig):
     assert count(rig, build)["decode"] == 1 + 2
 
 
-def test_half_size_motion_still_gives_the_size_asked_for(rig):
-    motion = rig.stage_1(width=128, speed="fast")
-    result = rig.run(motion, rig.stage_2(motion))
-    assert ("Sampled at 64x32" in result.text(motion)) == SHORTCUTS["fast"].half_size_motion
-    assert result.values[0].vectors.shape == (8, 64, 128, 2)
-    assert result.values[1].shape == (9, 64, 128, 3)
+def test_a_half_size_motion_drives_a_whole_size_video(rig):
+    motion = rig.stage_1(width=64, height=32)
+    assert rig.run(rig.stage_2(motion, width=128, height=64)).values[0].shape == (9, 64, 128, 3)
 
 
 def test_the_default_cache_knows_what_a_flow_weighs(rig):
