@@ -18,18 +18,21 @@ from ..run_folder import weights_file
 from ..trainer import Trainer
 from .dataset import codec_examples, write_cache
 from .fit_codec import fit_decoder, fit_encoder, has_fast_bfloat16, save_codec
-from .scenes import Shot, plain_shot, random_shot
+from .scenes import Shot, plain_shot, random_shot, roaming_shot
 from .short_attention import use_short_attention
 
 CODEC_SHOTS, FINDER_STEPS, DECODER_STEPS = 200, 2000, 4000
-# Each cache's shots by seed, and how many. Only the slow one holds video, so no run sees a fast picture.
+# Each cache's shots by seed, and how many.
 CACHES: dict[str, tuple[Callable[[int], Shot], int]] = {
     "slow": (partial(random_shot, slow=True), 3000),
+    "roaming": (roaming_shot, 3000),
     "fast": (random_shot, 1200),
     "plain": (plain_shot, 1600),
     "held": (partial(plain_shot, held=True), 160),
 }
-RUNS = ("motion_start", "motion", "camera_branch", "video", "flow_branch_start", "flow_branch")
+# Only slow shots are kept as video, so no run sees a fast picture.
+_FILMED = ("slow", "roaming")
+RUNS = ("motion_start", "motion", "camera_branch", "video_start", "video", "flow_branch")
 
 _CONFIGS_FOLDER = Path("runs/mini")
 
@@ -55,13 +58,13 @@ class Recipe:
 
     def build_codec(self, progress: Progress = no_progress) -> None:
         if not (path := self.model_folder / CODEC_FILE).exists():
-            examples = codec_examples(header("motion"), self._scaled(CODEC_SHOTS))
-            codec = fit_encoder(examples, self._scaled(FINDER_STEPS))
-            fit_decoder(codec, examples, self._scaled(DECODER_STEPS), progress)
+            examples = codec_examples(header("motion"), self.scaled(CODEC_SHOTS))
+            codec = fit_encoder(examples, self.scaled(FINDER_STEPS))
+            fit_decoder(codec, examples, self.scaled(DECODER_STEPS), progress)
             save_codec(codec, path)
 
     def build_cache(self, name: str, progress: Progress = no_progress) -> None:
-        shot_of, count = CACHES[name][0], self._scaled(CACHES[name][1])
+        shot_of, count = CACHES[name][0], self.scaled(CACHES[name][1])
 
         def shots() -> Iterator[Shot]:
             for seed in range(count):
@@ -70,7 +73,7 @@ class Recipe:
 
         if not (self.folder / name / INDEX_FILE).exists():
             codec = MiniCodec.load(self.model_folder / CODEC_FILE)
-            write_cache(self.folder / name, header("motion"), codec, shots(), with_video=name == "slow")
+            write_cache(self.folder / name, header("motion"), codec, shots(), with_video=name in _FILMED)
 
     def build_checkpoint(self, run: str, progress: Progress = no_progress) -> None:
         config = self.config(run)
@@ -90,7 +93,7 @@ class Recipe:
                 "datasets": tuple(
                     d.model_copy(update={"cache": self._moved(d.cache)}) for d in config.datasets
                 ),
-                "steps": self._scaled(config.steps),
+                "steps": self.scaled(config.steps),
                 "precision": "bf16" if torch.cuda.is_available() or has_fast_bfloat16() else "float32",
                 "compile": self.compile,
             }
@@ -99,7 +102,7 @@ class Recipe:
     def _moved(self, place: Path | str) -> Path | str:
         return self.folder / place.relative_to(_CONFIGS_FOLDER) if isinstance(place, Path) else place
 
-    def _scaled(self, amount: int) -> int:
+    def scaled(self, amount: int) -> int:
         return max(2, round(amount * self.share))
 
 

@@ -114,6 +114,16 @@ def random_shot(seed: int, slow: bool = False) -> Shot:
     return stage_shot(figure, words["setting"], parse_move(move, CLIP.frames, CLIP.fps), named)
 
 
+def roaming_shot(seed: int) -> Shot:
+    """A slow shot with the rarer cameras and figures, of which stage 2 needs the most examples."""
+    random = np.random.default_rng([seed, 4])
+    words = _random_words(random)
+    del words["action"]
+    figure = _slow_improvisation(random, words["colour"], thinnest=0.9)
+    move = parse_move(random_move(random), CLIP.frames, CLIP.fps)
+    return stage_shot(figure, words["setting"], move, _some_of(words, random))
+
+
 def plain_shot(seed: int, held: bool = False) -> Shot:
     """A whole prompted action under one even orbit, pan or dolly, or none.
 
@@ -188,9 +198,9 @@ def _slow_signature(random: np.random.Generator, action: str, colour: str) -> Sh
     return figure.placed(placement((random.normal(0, 0.55), 0, random.normal(0, 0.12))))
 
 
-def _slow_improvisation(random: np.random.Generator, colour: str) -> Shape:
+def _slow_improvisation(random: np.random.Generator, colour: str, thinnest: float = 1.1) -> Shape:
     name = str(random.choice(sorted(ACTIONS)))
-    build = look(colour, random.uniform(1.1, 2.5))
+    build = look(colour, random.uniform(thinnest, 2.5))
     figure = performer(
         name, build, in_place=random.random() < 0.6, speed=_slow_pace(random), phase=random.random()
     )

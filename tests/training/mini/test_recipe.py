@@ -22,7 +22,7 @@ def test_one_command_makes_a_mini_that_generates(tmp_path):
         for name in CACHES
         if any("video" in e.parts for e in Store(tmp_path / name).read_index().entries)
     ]
-    assert with_video == ["slow"]
+    assert with_video == ["slow", "roaming"]
 
 
 def test_the_shipped_weights_are_of_the_shipped_configs():
