@@ -15,7 +15,10 @@ TIME_STRIDE = 4
 
 @dataclass(frozen=True)
 class Clip:
-    """The shape of a video. Its `frames` frames carry `frames - 1` flow fields."""
+    """The shape of a video. Its `frames` frames carry `frames - 1` flow fields.
+
+    Making one checks the limits, so a bare `Clip(...)` stands wherever a size is about to be allocated.
+    """
 
     width: int
     height: int

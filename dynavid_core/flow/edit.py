@@ -19,6 +19,8 @@ Box = tuple[int, int, int, int]
 
 # Rates such as 30000/1001 are stored rounded, so times this close to a frame are that frame.
 _SAME_FRAME = 1e-3
+# Points are followed a band of rows at a time, which stays in the processor's cache.
+_BAND_PIXELS = 2**15
 
 
 def scale_field(field: np.ndarray, width: int, height: int) -> np.ndarray:
@@ -71,7 +73,7 @@ def reframe(
             f"{clip.width}x{clip.height} flow. Keep at least one pixel, and stay inside it."
         )
     width, height = size_from(box_width, box_height, *size)
-    replace(clip, width=width, height=height)
+    Clip(width, height, clip.frames)
     if not stretch:
         inset_left, inset_top, box_width, box_height = cover_box(box_width, box_height, width, height)
         left, top = left + inset_left, top + inset_top
@@ -175,7 +177,7 @@ def resample(
         None if mask is None else np.empty(shape, bool) for mask in (flow.valid, flow.occluded)
     )
     depth = None if flow.depth is None else np.empty((clip.frames, *shape[1:]), np.float32)
-    grid = pixel_grid(clip.width, clip.height)
+    grid, rows = pixel_grid(clip.width, clip.height), _BAND_PIXELS // clip.width
 
     def fill(index: int) -> None:
         frame, share = int(at[index]), float(at[index] % 1)
@@ -185,27 +187,37 @@ def resample(
             depth[index] = pick(own_depth, starts) if share else own_depth
         if index == len(vectors):
             return
-        frame = min(frame, len(flow.vectors) - 1)
-        points, end = Points(flow, starts, frame), at[index + 1]
-        moved = -share * points.velocities
-        unknown, covered = np.zeros((2, len(moved)), bool)
-        while True:
-            moved += np.float32(min(end - points.frame, 1)) * points.velocities
-            if flow.valid is not None:
-                unknown |= ~pick(flow.valid[points.frame], points.positions)
-            if flow.occluded is not None:
-                covered |= pick(flow.occluded[points.frame], points.positions)
-            if points.frame + 1 >= end:
-                break
-            points.advance()
-        moved[unknown] = 0
-        vectors[index] = moved.reshape(grid.shape)
-        for target, values in ((valid, ~unknown), (occluded, covered)):
-            if target is not None:
-                target[index] = values.reshape(shape[1:])
+        for top in range(0, clip.height, rows):
+            band = np.s_[index, top : top + rows]
+            moved, unknown, covered = _follow(flow, starts[band[1]], at[index], at[index + 1])
+            vectors[band] = moved
+            if valid is not None:
+                valid[band] = ~unknown
+            if occluded is not None:
+                occluded[band] = covered
 
     for_each_frame(fill, clip.frames - (depth is None), progress)
     return Flow(vectors, fps, valid, depth, occluded)
+
+
+def _follow(flow: Flow, starts: np.ndarray, start: float, end: float) -> tuple[np.ndarray, ...]:
+    """(move, whether it is unknown, whether it gets covered) between two moments, for [h, w, 2] points."""
+    points = Points(flow, starts, min(int(start), len(flow.vectors) - 1))
+    # As complex numbers, because NumPy is slow along an axis of two.
+    moved = np.float32(-(start % 1)) * points.velocities.view(np.complex64)[:, 0]
+    unknown, covered = np.zeros((2, len(moved)), bool)
+    while True:
+        moved += np.float32(min(end - points.frame, 1)) * points.velocities.view(np.complex64)[:, 0]
+        if flow.valid is not None:
+            unknown |= ~pick(flow.valid[points.frame], points.positions)
+        if flow.occluded is not None:
+            covered |= pick(flow.occluded[points.frame], points.positions)
+        if points.frame + 1 >= end:
+            break
+        points.advance()
+    moved[unknown] = 0
+    shape = starts.shape[:2]
+    return moved.view(np.float32).reshape(starts.shape), unknown.reshape(shape), covered.reshape(shape)
 
 
 def conform(flow: Flow, clip: Clip, progress: Progress = no_progress) -> Flow:

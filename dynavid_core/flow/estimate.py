@@ -108,9 +108,14 @@ def estimate_flow(
             f"Motion needs at least 2 frames, and there are {len(frames)}. Give a longer clip."
         )
     clip = Clip(frames[0].shape[1], frames[0].shape[0], len(frames), fps)
-    estimate = estimator or Dis()
     vectors = np.empty((clip.frames - 1, clip.height, clip.width, 2), np.float32)
+    estimate_into(vectors, frames, estimator or Dis(), progress)
+    return Flow(vectors, fps)
 
+
+def estimate_into(
+    vectors: np.ndarray, frames: Sequence[np.ndarray] | np.ndarray, estimate: Estimator, progress: Progress
+) -> None:
     def fill(t: int) -> None:
         pair = frames[t][..., :3], frames[t + 1][..., :3]
         if isinstance(estimate, Dis):
@@ -124,4 +129,3 @@ def estimate_flow(
         for t in range(len(vectors)):
             fill(t)
             progress(t + 1, len(vectors))
-    return Flow(vectors, fps)

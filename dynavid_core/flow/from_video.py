@@ -15,7 +15,7 @@ from ..pictures import cover, to_uint8
 from ..progress import Progress, no_progress
 from ..video import frame_times, stream_video, video_info
 from .edit import resample
-from .estimate import Estimator, estimate_flow
+from .estimate import Dis, Estimator, estimate_flow, estimate_into
 from .field import Flow
 
 _CHUNK_PIXELS = 12_000_000
@@ -104,7 +104,11 @@ def _chained(
         count = math.ceil(moments[end]) + 1 - first
         Clip(clip.width, clip.height, count)
         held += islice(pictures, count - len(held))
-        native = estimate_flow(held, clip.fps, estimator, report)
-        vectors[done:end] = resample(native, moments[done : end + 1] - first, clip.fps).vectors
+        steps = moments[done : end + 1] - first
+        if np.array_equal(steps, np.arange(count)):
+            estimate_into(vectors[done:end], held, estimator or Dis(), report)
+        else:
+            native = estimate_flow(held, clip.fps, estimator, report)
+            vectors[done:end] = resample(native, steps, clip.fps).vectors
         done = end
     return Flow(vectors, clip.fps)

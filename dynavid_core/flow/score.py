@@ -15,7 +15,7 @@ from ..progress import Progress, no_progress
 from ..video import read_video, video_info
 from .chain import pixel_grid
 from .edit import conform, frames_at, stacked
-from .estimate import Estimator, estimate_flow
+from .estimate import Dis, Estimator, estimate_flow
 from .field import Flow
 
 # Larger videos are scored at this area, which is four times as quick at 1280x704.
@@ -142,12 +142,15 @@ def score_motion(
         lambda t: to_uint8(cover(frames[t, ..., :3], *size)), (clip.frames, *size[::-1], 3), np.uint8
     )
     wanted = conform(replace(guide, depth=None), clip)
-    seen = estimate_flow(small, fps, estimator, progress)
+    estimate = estimator or Dis()
+    # What can run beside the judging need not be held for the whole clip.
+    held = None if estimate.concurrent else estimate_flow(small, fps, estimate, progress).vectors
     unit = cover_box(guide.clip.width, guide.clip.height, *size)[2] / clip.width * fps / guide.fps
     errors = np.empty(wanted.vectors.shape[:3], np.float16)
 
     def judge(t: int) -> np.ndarray:
-        field, judged = _cross_examine(small[t], small[t + 1], wanted.vectors[t], seen.vectors[t])
+        seen = estimate(small[t], small[t + 1]) if held is None else held[t]
+        field, judged = _cross_examine(small[t], small[t + 1], wanted.vectors[t], seen)
         if wanted.valid is not None:
             judged &= wanted.valid[t]
         if wanted.occluded is not None:
