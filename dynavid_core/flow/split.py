@@ -40,7 +40,10 @@ def subject_masks(subject: Flow) -> np.ndarray:
 
 
 class Subject(NamedTuple):
-    """For each field: its pixels, the (column, row) of its feet or NaN, and the camera's motion there."""
+    """For each field: its pixels, the (column, row) of its feet, and the camera's motion there.
+
+    The feet are NaN if there is no subject in any field.
+    """
 
     marked: np.ndarray
     feet: np.ndarray
@@ -65,11 +68,25 @@ def find_subject(flow: Flow, masks: np.ndarray | None = None, progress: Progress
     for_each_frame(fill, count, progress)
     # In the air, the subject is still as far away as the ground that it left or will land on.
     reach, rows = round(_LONGEST_LEAP_S * flow.fps), np.nan_to_num(subject.feet[:, 1])
-    for t in np.flatnonzero(np.isfinite(subject.feet[:, 1])):
+    found = np.isfinite(subject.feet[:, 1])
+    for t in np.flatnonzero(found):
         below = np.array([subject.feet[t, 0], rows[max(t - reach, 0) : t + reach + 1].max()])
         if below[1] > rows[t] + 1 and not pick(subject.marked[t], below):
             subject.feet[t], subject.ground_motion[t] = below, _vector_at(flow.vectors[t], below)
+    if found.any():
+        _stand_still(flow, subject, found)
     return subject
+
+
+def _stand_still(flow: Flow, subject: Subject, found: np.ndarray) -> None:
+    """A subject that stands still is not found, but it goes with the ground until it moves again."""
+    feet, ground_motion, first = subject.feet, subject.ground_motion, int(found.argmax())
+    for t in reversed(range(first)):
+        ground_motion[t] = _vector_at(flow.vectors[t], feet[t + 1])
+        feet[t] = feet[t + 1] - ground_motion[t]
+    for t in first + np.flatnonzero(~found[first:]):
+        feet[t] = feet[t - 1] + ground_motion[t - 1]
+        ground_motion[t] = _vector_at(flow.vectors[t], feet[t])
 
 
 def _vector_at(field: np.ndarray, position: np.ndarray) -> np.ndarray:
@@ -82,8 +99,6 @@ def recombine(flow: Flow, subject: Subject, camera: Flow, progress: Progress = n
 
     The subject slides to where the new camera would show it, but is not turned or resized.
     """
-    import cv2
-
     clip = flow.clip
     step_at = conformed_steps(camera, clip)
     vectors = stacked(lambda t: step_at(t).vectors[0], flow.vectors.shape, np.float32, progress)
@@ -95,12 +110,12 @@ def recombine(flow: Flow, subject: Subject, camera: Flow, progress: Progress = n
             offsets[t + 1] += _vector_at(vectors[t], feet + offsets[t]) - subject.ground_motion[t]
 
     def paste(t: int) -> None:
-        move, size = np.column_stack([np.eye(2), offsets[t].round()]), (clip.width, clip.height)
-        field, covered = (
-            cv2.warpAffine(plane, move, size, flags=cv2.INTER_NEAREST)
-            for plane in (flow.vectors[t], subject.marked[t].view(np.uint8))
-        )
-        vectors[t][covered.view(bool)] = field[covered.view(bool)] + (offsets[t + 1] - offsets[t])
+        rows, columns = np.divmod(np.flatnonzero(subject.marked[t]), clip.width)
+        across, down = offsets[t].round().astype(int)
+        own = flow.vectors[t][rows, columns] + (offsets[t + 1] - offsets[t])
+        rows, columns = rows + down, columns + across
+        shown = (rows >= 0) & (rows < clip.height) & (columns >= 0) & (columns < clip.width)
+        vectors[t][rows[shown], columns[shown]] = own[shown]
 
     for_each_frame(paste, len(vectors), progress)
     return Flow(vectors, clip.fps)

@@ -11,8 +11,8 @@ from dynavid_core.flow.chain import pixel_grid
 from dynavid_core.flow.drag import drag_flow
 from dynavid_core.flow.estimate import Dis, Raft, estimate_flow
 from dynavid_core.flow.field import Flow
-from dynavid_core.flow.split import split
-from support.motion import sliding_frames, square_flow
+from dynavid_core.flow.split import find_subject, recombine, split
+from support.motion import sliding_frames, square_flow, steady_flow
 
 
 @pytest.mark.parametrize("size", [(64, 64), (161, 131), (300, 20)])
@@ -115,3 +115,12 @@ def test_split_does_not_take_the_ground_for_a_subject_when_the_camera_travels(wi
     truck = nearness[:-1, ..., None] * [-5, 0]
     _, found = split(Flow(subject.vectors + truck, depth=1 / nearness if with_depth else None))
     np.testing.assert_array_equal(found.valid, masks[:-1])
+
+
+def test_a_subject_that_waits_is_carried_along_by_the_new_camera():
+    first, second = square_flow(3)[0].vectors
+    still = np.zeros_like(first)
+    flow = Flow(np.stack([still, still, first, still, second]))
+    panned = recombine(flow, find_subject(flow), steady_flow(6, (5, 0), 96, 64))
+    for t, field in enumerate(flow.vectors):
+        np.testing.assert_allclose(panned.vectors[t] - [5, 0], np.roll(field, 5 * t, axis=1), atol=1e-3)
