@@ -8,6 +8,7 @@ from dynavid_core.errors import DynaVidError
 from dynavid_core.flow.colors import CODE_NAMES, CodeName, ColorCode, estimate_scale
 from dynavid_core.flow.field import Flow
 
+from .flow_common import number
 from .host.images import from_image, to_image
 from .host.preview import preview
 from .host.progress import node_progress
@@ -20,16 +21,11 @@ _CODE = io.Combo.Input(
     tooltip="wide: the paper's colours, which darken to reach 16 times the scale. "
     "paper: speeds above the scale are clipped. linear: VideoJAM's, where still is black.",
 )
-_SCALE = io.Float.Input(
-    "scale",
-    default=0.0,
-    min=0.0,
-    max=10_000.0,
-    step=0.1,
-    round=False,
-    tooltip="The speed of full colour, in pixels per frame. 0 is the code's standard scale for this size: "
+_SCALE = number(
+    "scale", 0, 0, 10_000, 0.1,
+    "The speed of full colour, in pixels per frame. 0 is the code's standard scale for this size: "
     "29.5 at a width of 1280.",
-)
+)  # fmt: skip
 
 
 def _color_code(name: CodeName, scale: float, clip: Clip) -> ColorCode:
@@ -80,15 +76,7 @@ class RGBToFlow(io.ComfyNode):
                 io.Image.Input("pictures", tooltip="One picture for each step from a frame to the next."),
                 _CODE,
                 _SCALE,
-                io.Float.Input(
-                    "fps",
-                    default=24.0,
-                    min=0.01,
-                    max=1000.0,
-                    step=1.0,
-                    round=False,
-                    tooltip="The flow's frames per second.",
-                ),
+                number("fps", 24, 0.01, 1000, 1, "The flow's frames per second."),
                 io.Boolean.Input(
                     "drop_first",
                     default=False,

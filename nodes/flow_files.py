@@ -8,9 +8,9 @@ from comfy_api.latest import io
 
 from dynavid_core.errors import DynaVidError
 from dynavid_core.flow.files import (
-    EMPTY_PASS_ADVICE,
     FLOW_SUFFIXES,
     WRITTEN_FLOW_SUFFIXES,
+    pass_advice,
     read_flow,
     write_flow,
 )
@@ -105,11 +105,11 @@ class LoadFlow(io.ComfyNode):
             notes.append(
                 "Other files are numbered like this one: turn `sequence` on to read on through them."
             )
-        if files[0].suffix.lower() == ".exr" and not flow.vectors.any():
-            notes.append(EMPTY_PASS_ADVICE)
+        if files[0].suffix.lower() == ".exr":
+            notes.append(pass_advice(flow))
         if frames is not None:
             notes.append(check_against_frames(flow, from_image(frames)))
-        return flow_result(flow, note=" ".join(notes))
+        return flow_result(flow, note=" ".join(filter(None, notes)))
 
 
 class SaveFlow(io.ComfyNode):

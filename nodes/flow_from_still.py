@@ -147,7 +147,10 @@ class FlowFromStill(io.ComfyNode):
             known, camera, clip, picture_size=picture_size, same_unit=same_unit, progress=node_progress()
         )
         first_frame = to_image(cover(picture, clip.width, clip.height))
-        return flow_result(flow, first_frame, note="" if known is None else f"Depth read as {known.kind}.")
+        note = "" if known is None else f"Depth read as {known.kind}."
+        if known is not None and known.kind == "floor and wall":
+            note += " Paint the subject in `cutout`, or give depth."
+        return flow_result(flow, first_frame, note=note)
 
 
 NODES = [FlowFromStill]

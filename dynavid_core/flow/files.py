@@ -28,7 +28,6 @@ _READERS: dict[str, Callable[[Path, str], formats.RawFlow]] = {
 FLOW_SUFFIXES = (".safetensors", *_READERS)
 WRITTEN_FLOW_SUFFIXES = (".safetensors", ".npy", ".flo", ".exr")
 DEFAULT_FPS = 24.0
-EMPTY_PASS_ADVICE = "Render the Vector pass with the Cycles engine, and with motion blur off."
 
 _FORMAT, _VERSION = "dynavid-flow", "1"
 _LAYERS = {"vectors": "F32", "valid": "BOOL", "depth": "F32", "occluded": "BOOL"}
@@ -113,9 +112,23 @@ def _read_foreign(
     if depth is not None:
         # N passes describe N + 1 frames. The last one's depth is the one before, moved along.
         depth[-1] = pick(depth[-2], origins(vectors[-1], 1.0, depth[-2]))
-    if first.from_blender and not vectors.any():
-        logging.getLogger(__name__).warning("%s holds no motion. %s", paths[0].name, EMPTY_PASS_ADVICE)
-    return Flow(vectors, clip.fps, None if valid.all() else valid, depth)
+    flow = Flow(vectors, clip.fps, None if valid.all() else valid, depth)
+    if first.from_blender and (advice := pass_advice(flow)):
+        logging.getLogger(__name__).warning("%s: %s", paths[0].name, advice)
+    return flow
+
+
+def pass_advice(flow: Flow) -> str:
+    """What a flow from Blender's Vector pass is likely to lack, if anything."""
+    if not any(field.any() for field in flow.vectors):
+        return "It holds no motion. Render the Vector pass with the Cycles engine, and with motion blur off."
+    sky = 0 if flow.depth is None else np.isinf(flow.depth[0]).mean()
+    if sky < 0.01:
+        return ""
+    return (
+        f"{sky:.0%} is sky, which Cycles leaves still. "
+        "If the camera turns, put a large sphere round the scene, or load the scene as glTF."
+    )
 
 
 @contextmanager

@@ -105,6 +105,13 @@ def test_an_empty_vector_pass_names_the_engine_and_motion_blur(tmp_path, caplog)
     assert "Cycles" in caplog.text and "motion blur" in caplog.text
 
 
+def test_a_pass_with_sky_says_that_cycles_leaves_it_still(tmp_path, caplog):
+    planes = {f"Layer.Vector.{c}": PLANE for c in "XYZW"}
+    write_planes(tmp_path / "a.exr", planes | {"Layer.Depth.Z": PLANE * ([1e10] * 3 + [5] * 7)}, {})
+    read_flow(tmp_path / "a.exr")
+    assert "30% is sky" in caplog.text
+
+
 def test_a_colour_render_is_not_taken_for_flow(tmp_path):
     write_planes(tmp_path / "a.exr", dict.fromkeys("RGBA", PLANE), {})
     with pytest.raises(DynaVidError, match="A, B, G, R"):
