@@ -1,7 +1,10 @@
 """Pictures as upright RGB arrays: read, written, and fitted to a size."""
 
 import math
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -13,23 +16,31 @@ from .parallel import for_each_frame
 IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".webp", ".tif", ".tiff", ".bmp")
 
 
-def read_levels(path: Path) -> np.ndarray:
-    """An upright picture at its own bit depth: [H, W] if it is grey, or else [H, W, 3]."""
-    from PIL import Image, ImageOps
+@contextmanager
+def _opened(path: Path) -> Iterator[Any]:
+    from PIL import Image
 
     with path.open("rb") as file:
         try:
             image = Image.open(file, formats=("PNG", "JPEG", "WEBP", "TIFF", "BMP"))
             Clip(image.width, image.height, 1)
-            if image.format == "PNG" and image.mode in ("RGB", "RGBA") and ";16" in str(image.tile):
-                return _deep_png(path)
-            upright = ImageOps.exif_transpose(image) or image
-            grey = upright.mode in ("L", "F") or upright.mode.startswith("I")
-            return np.array(upright if grey else upright.convert("RGB"))
+            yield image
         except DynaVidError:
             raise
         except Exception:  # Pillow's decoders raise a dozen types for a damaged file.
             raise DynaVidError(f"{path.name} is damaged or is not a picture. Save it again as PNG.") from None
+
+
+def read_levels(path: Path) -> np.ndarray:
+    """An upright picture at its own bit depth: [H, W] if it is grey, or else [H, W, 3]."""
+    from PIL.ImageOps import exif_transpose
+
+    with _opened(path) as image:
+        if image.format == "PNG" and image.mode in ("RGB", "RGBA") and ";16" in str(image.tile):
+            return _deep_png(path)
+        upright = exif_transpose(image) or image
+        grey = upright.mode in ("L", "F") or upright.mode.startswith("I")
+        return np.array(upright if grey else upright.convert("RGB"))
 
 
 def _deep_png(path: Path) -> np.ndarray:
@@ -45,6 +56,23 @@ def read_image(path: Path) -> np.ndarray:
     levels = read_levels(path)
     picture = to_uint8(levels / 65535 if levels.dtype.kind in "iu" and levels.itemsize > 1 else levels)
     return picture if picture.ndim == 3 else np.repeat(picture[..., None], 3, axis=2)
+
+
+def read_mask(path: Path) -> np.ndarray:
+    """float32 [H, W] in 0..1: the alpha channel if there is one that varies, or else the brightness."""
+    from PIL.ImageOps import exif_transpose
+
+    with _opened(path) as image:
+        alpha = np.array((exif_transpose(image) or image).convert("RGBA").getchannel("A")) / np.float32(255)
+    if np.ptp(alpha) < 0.5:
+        return read_image(path).max(axis=2) / np.float32(255)
+    # A cut-out's subject is opaque, but ComfyUI's mask editor makes it transparent.
+    return 1 - alpha if marks_background(alpha > 0.5) else alpha
+
+
+def marks_background(marked: np.ndarray) -> bool:
+    """Whether a bool [H, W] mask holds most of the top and the sides. A subject often fills the bottom."""
+    return bool(np.concatenate([marked[0], marked[:, 0], marked[:, -1]]).mean() > 0.5)
 
 
 def encode_png(picture: np.ndarray) -> bytes:

@@ -20,14 +20,25 @@ from ..sequence import is_pattern, write_sequence
 from ..video import WRITTEN_VIDEO_SUFFIXES, write_video
 
 
+def check_spares(output: Path, inputs: Iterable[Path]) -> None:
+    """Refuse to write over a file that is read, or among numbered ones that are."""
+    target = output.resolve()
+    numbered = output.suffix.lower() not in (".safetensors", *WRITTEN_VIDEO_SUFFIXES)
+    # A camera may be a move, too long for a file's name, which only os.path takes calmly.
+    for path in (Path(os.path.realpath(name)) for name in inputs):
+        alike = path.parent == target.parent and path.suffix == target.suffix and is_pattern(path)
+        if path == target or (numbered and (path == target.parent or alike)):
+            raise DynaVidError(f"Writing {output} could overwrite the input {path}. Write elsewhere.")
+
+
 class Output:
     """Checked when it is made, so that a wrong name costs no work."""
 
     def __init__(self, name: str, colors: str | None) -> None:
         path = Path(name)
         is_folder = name.endswith(("/", "\\")) or path.is_dir() or (colors is not None and not path.suffix)
-        self._path, self._colors = path / "####.png" if is_folder else path, colors
-        self._suffix = self._path.suffix.lower()
+        self.path, self._colors = path / "####.png" if is_folder else path, colors
+        self._suffix = self.path.suffix.lower()
         if self._suffix not in (*WRITTEN_FLOW_SUFFIXES, *WRITTEN_VIDEO_SUFFIXES, ".png"):
             raise DynaVidError(
                 f"{path.name} is no kind of output. End it with {', '.join(WRITTEN_FLOW_SUFFIXES)} for flow, "
@@ -36,32 +47,22 @@ class Output:
         if colors and self._suffix in WRITTEN_FLOW_SUFFIXES:
             raise DynaVidError(f"{path.name} holds vectors, not colours. Write to a video or a FOLDER/.")
 
-    def check_spares(self, inputs: Iterable[Path]) -> None:
-        """Refuse to write over a file that is read, or among numbered ones that are."""
-        target = self._path.resolve()
-        numbered = self._suffix not in (".safetensors", *WRITTEN_VIDEO_SUFFIXES)
-        # A camera may be a move, too long for a file's name, which only os.path takes calmly.
-        for path in (Path(os.path.realpath(name)) for name in inputs):
-            alike = path.parent == target.parent and path.suffix == target.suffix and is_pattern(path)
-            if path == target or (numbered and (path == target.parent or alike)):
-                raise DynaVidError(f"Writing {self._path} could overwrite the input {path}. Write elsewhere.")
-
     def write(self, flow: Flow, still: np.ndarray | None, progress: Progress) -> list[Path]:
         if self._suffix in WRITTEN_FLOW_SUFFIXES:
-            return write_flow(self._path, flow, progress)
+            return write_flow(self.path, flow, progress)
         if self._suffix != ".png" and self._colors is None and still is not None:
-            write_video(self._path, Preview(flow, "still", still, progress=progress), flow.fps)
-            return [self._path]
+            write_video(self.path, Preview(flow, "still", still, progress=progress), flow.fps)
+            return [self.path]
         draw, count = self._painter(flow, still)
         if self._suffix != ".png":
-            write_video(self._path, map_frames(draw, count, progress), flow.fps)
-        elif count > 1 or is_pattern(self._path):
+            write_video(self.path, map_frames(draw, count, progress), flow.fps)
+        elif count > 1 or is_pattern(self.path):
             return write_sequence(
-                self._path, count, lambda file, t: file.write_bytes(encode_png(draw(t))), progress
+                self.path, count, lambda file, t: file.write_bytes(encode_png(draw(t))), progress
             )
         else:
-            write_image(self._path, draw(0))
-        return [self._path]
+            write_image(self.path, draw(0))
+        return [self.path]
 
     def _painter(self, flow: Flow, still: np.ndarray | None) -> tuple[Callable[[int], np.ndarray], int]:
         clip = flow.clip

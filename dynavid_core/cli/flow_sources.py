@@ -19,7 +19,7 @@ from ..flow.files import DEFAULT_FPS, read_flow
 from ..flow.from_video import frames_flow, video_flow
 from ..flow.measure import check_against_frames
 from ..flow.tracks import read_tracks
-from ..pictures import IMAGE_SUFFIXES, cover, cover_box, read_image
+from ..pictures import IMAGE_SUFFIXES, cover, cover_box, read_image, read_mask
 from ..progress import Progress
 from ..scene.any_camera import load_any_camera
 from ..scene.depth import DEFAULT_DEPTH_RANGE, DepthKind
@@ -105,7 +105,7 @@ def make_flow(request: Request, progress: Progress) -> Made:
 
 
 def _scene(request: Request, progress: Progress) -> Made:
-    request.allow("a scene", "camera", "animation", "up", "framing", "environment")
+    request.allow("a scene", "camera", "start", "animation", "up", "framing", "environment")
     fps = request.fps or DEFAULT_FPS
     timing = (request.frames, fps) if request.frames else (DENSE_POSES, (DENSE_POSES - 1) / NOMINAL_SECONDS)
     flow = scene_flow(
@@ -114,6 +114,7 @@ def _scene(request: Request, progress: Progress) -> Made:
         *(request.size or _SCENE_SIZE),
         request.frames,
         fps,
+        start=request.start or 0,
         animation=request.animation or "",
         up=cast(Up, request.up or "auto"),
         staging=Staging(cast(Framing, request.framing or "auto"), environment=request.environment or "auto"),
@@ -142,7 +143,7 @@ def _still(request: Request, progress: Progress) -> Made:
     if request.depth:
         depth = read_depth(request.depth, cast(DepthKind, request.depth_kind or "auto"), depth_range)
     elif request.mask:
-        depth = cutout_depth(_mask(request.mask), *picture_size, depth_range)
+        depth = cutout_depth(read_mask(request.mask), *picture_size, depth_range)
     camera = load_any_camera(request.camera, clip.frames, clip.fps)
     same_unit = bool(request.same_unit)
     return still_flow(
@@ -157,14 +158,10 @@ def _dragged(request: Request, progress: Progress) -> Made:
     height, width = picture.shape[:2]
     size = request.size or still_size(width, height)
     left, top, kept_width, _ = cover_box(width, height, *size)
-    mask = None if request.mask is None else _mask(request.mask)
+    mask = None if request.mask is None else read_mask(request.mask)
     fps = request.source_fps or request.fps or DEFAULT_FPS
     flow = drag_flow((tracks - [left, top]) * size[0] / kept_width, *size, fps, mask, progress=progress)
     return request.conformed(flow, progress), picture
-
-
-def _mask(path: Path) -> np.ndarray:
-    return read_image(path).max(axis=2) / np.float32(255)
 
 
 def _video(request: Request, progress: Progress) -> Made:
@@ -204,6 +201,7 @@ def _flow_file(request: Request, progress: Progress) -> Made:
         Path(request.source),
         fps=request.source_fps or request.fps,
         channels=request.channels or "",
+        max_frames=None if request.fps else request.frames,
         progress=progress,
     )
     if request.check:

@@ -19,6 +19,7 @@ from ..pictures import read_image
 from ..scene.any_camera import load_any_camera
 from ..video import check_video_name, write_video
 from .app import progress_bar
+from .flow_output import check_spares
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,7 @@ def shoot(shot: Shot, output: Path, speed: Speed = "paper", **settings: Any) -> 
     check_video_name(output)
     if shot.save_flow:
         check_flow_name(shot.save_flow)
+        check_spares(shot.save_flow, [shot.flow] if shot.flow else [])
     for path in filter(None, (output, shot.save_flow)):
         path.parent.mkdir(parents=True, exist_ok=True)
     header = video_stage(shot.model).header

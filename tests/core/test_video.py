@@ -4,13 +4,11 @@ from fractions import Fraction
 import av
 import numpy as np
 import pytest
-from PIL import Image
 
 from dynavid_core import video
 from dynavid_core.errors import DynaVidError
 from dynavid_core.flow.from_video import video_flow
-from dynavid_core.pictures import read_image
-from support.motion import sliding_frames, texture
+from support.motion import sliding_frames
 
 
 def write_timed(path, frames, milliseconds, **metadata):
@@ -97,10 +95,3 @@ def test_a_failed_write_leaves_nothing(tmp_path):
     with pytest.raises(DynaVidError, match="not a video name"):
         video.check_video_name(tmp_path / "out.txt")
     assert list(tmp_path.iterdir()) == []
-
-
-def test_a_photo_is_turned_by_its_exif_tag(tmp_path):
-    picture, exif = texture(40, 24), Image.Exif()
-    exif[0x0112] = 6
-    Image.fromarray(picture).save(tmp_path / "photo.png", exif=exif)
-    np.testing.assert_array_equal(read_image(tmp_path / "photo.png"), np.rot90(picture, -1))

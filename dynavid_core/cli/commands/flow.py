@@ -58,7 +58,7 @@ def command(
     mask: Annotated[
         Path | None, Option(help="Still: the subject, to drag, or to stand in for depth.")
     ] = None,
-    start: Annotated[float | None, Option(min=0, help="Video: seconds to skip.")] = None,
+    start: Annotated[float | None, Option(min=0, help="Video or scene: seconds to skip.")] = None,
     quality: Annotated[str | None, Option(help="Video: DIS's preset, medium (the default) or fast.")] = None,
     source_fps: Annotated[
         float | None, Option(help="Flow or pictures that store no rate. Default: --fps, or 24.")
@@ -72,7 +72,7 @@ def command(
 ) -> None:
     """Make, convert or draw optical flow."""
     from ...flow.measure import summarise
-    from ..flow_output import Output
+    from ..flow_output import Output, check_spares
     from ..flow_sources import Request, make_flow
 
     target = Output(output, colors and colors.value)
@@ -81,7 +81,7 @@ def command(
         depth, depth_kind, depth_range, same_unit or None, tracks, mask,
         start, quality, source_fps, channels, check, animation, up, framing, environment,
     )  # fmt: skip
-    target.check_spares(request.files)
+    check_spares(target.path, request.files)
     with progress_bar("flow") as progress:
         flow, still = make_flow(request, progress)
     with progress_bar("writing") as progress:

@@ -7,6 +7,19 @@ from typing import Annotated, Any
 import typer
 from typer import Argument, Option
 
+# Figures for checking one reader against another, which only --json gives.
+_CHECKS = (
+    "mid_",
+    "probe_",
+    "euler_",
+    "root_rot_",
+    "max_joint",
+    "median_max",
+    "y_min",
+    "longest_",
+    "frames_head",
+)
+
 
 def _text(value: Any) -> str:
     if isinstance(value, list | tuple):
@@ -16,6 +29,8 @@ def _text(value: Any) -> str:
 
 def _lines(facts: dict[str, Any], indent: str = "") -> Iterator[str]:
     for key, value in facts.items():
+        if str(key).startswith(_CHECKS):
+            continue
         if isinstance(value, list) and value and isinstance(value[0], dict):
             value = dict(enumerate(value))
         if isinstance(value, dict):
@@ -28,7 +43,7 @@ def _lines(facts: dict[str, Any], indent: str = "") -> Iterator[str]:
 def command(
     file: Annotated[Path, Argument(help="A file, a folder, or a pattern such as flow.####.exr.")],
     channels: Annotated[str, Option(help="Read it as flow, from these axes: forward.u,-forward.v.")] = "",
-    json: Annotated[bool, Option("--json", help="Print one JSON object.")] = False,
+    json: Annotated[bool, Option("--json", help="Print one JSON object, with more figures.")] = False,
 ) -> None:
     """Say what a camera, flow, depth, mocap, scene, video or model file holds, in its own units."""
     from json import dumps

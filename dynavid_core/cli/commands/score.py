@@ -6,7 +6,6 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from ...errors import DynaVidError
 from ..app import progress_bar
 
 
@@ -29,11 +28,11 @@ def command(
     from ...flow.files import read_flow
     from ...flow.score import score_file
     from ...video import check_video_name, video_info, write_video
+    from ..flow_output import check_spares
 
     if error_map:
         check_video_name(error_map)
-        if any(error_map.resolve() == video.resolve() for video in videos):
-            raise DynaVidError(f"--error-map would overwrite {error_map.name}. Give it a name of its own.")
+        check_spares(error_map, videos)
     rates = [video_info(video).fps for video in videos]
     guide = read_flow(flow, fps=flow_fps or rates[0], channels=channels)
     ranking, best = [], None

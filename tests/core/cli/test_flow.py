@@ -30,6 +30,11 @@ def test_an_action_under_a_move():
     assert np.median(flow.vectors[:, :4, :, 0]) > 3
 
 
+def test_a_scene_starts_where_it_is_told():
+    options = "backflip", "--size", "64x48", "--frames", 2
+    assert not np.allclose(made(*options, "--start", 0.5).vectors, made(*options).vectors, atol=0.1)
+
+
 def test_a_still_with_depth_or_a_mask():
     np.save("depth.npy", np.full((64, 96), 2.0))
     options = "still.png", "--camera", "truck:0.1", "--frames", 2

@@ -56,6 +56,7 @@ def test_a_prompt_that_mini_does_not_know_is_told_the_vocabulary(generate):
         (["--model", "nowhere"], "dynavid-train export"),
         (["-o", "out.txt"], "not a video name"),
         (["--save-flow", "flow.txt"], "not a flow name"),
+        (["--flow", "x.npy", "--save-flow", "x.npy"], "overwrite"),
     ],
 )
 def test_bad_input_is_one_line_and_no_file(generate, tmp_path, arguments, cause):
