@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..frozen import frozen
-from ..pictures import cover, size_within
+from ..pictures import cover, marks_background, size_within
 from .depth import DEFAULT_DEPTH_RANGE, DepthMap, check_depth_range
 
 _LONGEST_SIDE = 1280
@@ -26,8 +26,7 @@ def cutout_depth(
     check_depth_range(depth_range)
     width, height = size_within(width, height, _LONGEST_SIDE)
     marked = cover(mask.astype(np.float32), width, height) > 0.5
-    # ComfyUI's mask of a picture with a transparent background marks that background.
-    if np.concatenate([marked[0], marked[:, 0], marked[:, -1]]).mean() > 0.5:
+    if marks_background(marked):
         marked = ~marked
     parts = cv2.connectedComponents(marked.view(np.uint8))[1]
     feet = np.array([rows.stop / height for rows, _ in find_objects(parts)])
