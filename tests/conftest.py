@@ -40,8 +40,8 @@ def comfy(tmp_path_factory):
     """The one ComfyUI server of the session: see support/server.py and support/graph.py."""
     from support.server import running_comfy
 
-    # With no headroom to keep, what stays cached does not depend on the machine's free memory.
-    with running_comfy(tmp_path_factory.mktemp("comfy"), "--cache-ram", "0") as server:
+    # The default cache, made independent of the machine's memory: it keeps the last prompt's values alone.
+    with running_comfy(tmp_path_factory.mktemp("comfy"), "--cache-ram", "0", "1e6") as server:
         yield server
 
 

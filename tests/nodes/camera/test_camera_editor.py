@@ -106,8 +106,12 @@ def test_a_shot_is_edited_by_hand_saved_and_run(page, renderer, comfy, tmp_path)
     # Undo takes back that one edit and keeps the view, even if the graph is slow to place the new editor.
     seen = centre(view.locator(".key").first)
     page.evaluate("app.canvas.pause_rendering = true")
-    page.keyboard.press("Control+z")
+    # The keys are held as a hand holds them: the frontend looks at a key only on the next frame.
+    page.keyboard.down("Control")
+    page.keyboard.down("z")
     expect(view.locator(".diamond:visible")).to_have_count(4)
+    page.keyboard.up("z")
+    page.keyboard.up("Control")
     page.evaluate("app.canvas.pause_rendering = false")
     settle(page)
     assert times(page) == [0, 0.25, 0.7, 1]
