@@ -2,13 +2,17 @@
 
 import numpy as np
 
+from ..frozen import frozen
 from ..progress import Progress, no_progress
 from .field import Flow
 
-_NO_DEPTH = np.empty((0, 0), np.float32)
-_NO_MASK = np.empty((0, 0), np.bool_)
-# The kernels are compiled once, for read-only arrays, which is what a Flow holds.
-_NO_DEPTH.flags.writeable = _NO_MASK.flags.writeable = False
+# A point is sure while it is thought to be within this many pixels of its true place.
+SURE = np.float32(2)
+
+
+def plane_at(planes: np.ndarray | None, frame: int, dtype: type = np.float32) -> np.ndarray:
+    """One frame of a flow's optional pass, as the kernels take it: read-only, and with no rows if absent."""
+    return frozen(np.empty((0, 0), dtype), dtype) if planes is None else planes[frame]
 
 
 def pixel_grid(width: int, height: int) -> np.ndarray:
@@ -38,7 +42,7 @@ class Points:
         self._flow, self.frame = flow, frame
         self.state = np.zeros((positions.size // 2, kernels.COLUMNS), np.float32)
         self.state[:, :2] = positions.reshape(-1, 2)
-        kernels.begin(self.state, flow.vectors[frame], self._depth(frame))
+        kernels.begin(self.state, flow.vectors[frame], plane_at(flow.depth, frame))
         self._read_frame(0.0, frame)
 
     @property
@@ -51,12 +55,13 @@ class Points:
 
     @property
     def visible(self) -> np.ndarray:
-        from .chain_kernels import HIDDEN_FOR
+        """In the picture, uncovered, and sure of its place."""
+        from .chain_kernels import DRIFT, HIDDEN_FOR
 
         _, height, width, _ = self._flow.vectors.shape
         x, y = self.positions.T
         inside = (x >= -0.5) & (x < width - 0.5) & (y >= -0.5) & (y < height - 0.5)
-        return inside & (self.state[:, HIDDEN_FOR] == 0)
+        return inside & (self.state[:, HIDDEN_FOR] == 0) & (self.state[:, DRIFT] < SURE)
 
     def advance(self) -> None:
         """Go on to the next frame."""
@@ -74,14 +79,13 @@ class Points:
     def _read_frame(self, share: float, last: int) -> None:
         from .chain_kernels import advance
 
-        vectors, valid = self._flow.vectors, self._flow.valid
+        flow, frame = self._flow, self.frame
+        occluded = plane_at(flow.occluded if share else None, last, np.bool_)
         advance(
-            self.state, np.float32(share), vectors[self.frame], self._depth(self.frame),
-            _NO_MASK if valid is None else valid[self.frame], vectors[last], self._depth(last),
+            self.state, np.float32(share),
+            flow.vectors[frame], plane_at(flow.depth, frame), plane_at(flow.valid, frame, np.bool_),
+            flow.vectors[last], plane_at(flow.depth, last), occluded,
         )  # fmt: skip
-
-    def _depth(self, frame: int) -> np.ndarray:
-        return _NO_DEPTH if self._flow.depth is None else self._flow.depth[frame]
 
 
 def track_points(

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..clip import Clip
+from ..clip import SPACE_STRIDE, Clip
 from ..flow.edit import conform
 from ..flow.field import Flow
 from ..progress import Progress, no_progress
@@ -19,15 +19,17 @@ def warped_guide(
 ) -> tuple[np.ndarray, np.ndarray]:
     """(float32 RGB [T, H, W, 3], float32 mask [T, H, W]) from a float RGB still.
 
-    The mask is 1 where the warp is trusted. `region` [h, w], drawn on the still, narrows it to what
-    that part of the still becomes.
+    The mask is 1 on the still's own colours and on guesses up to one latent cell from them, and falls to 0
+    at two. Near guesses keep a turning figure whole, and stop a second one growing where it first stood.
+    `region` [h, w], drawn on the still, narrows the mask to what that part of the still becomes.
     """
     layers = aligned(still, flow.clip, clip)
     if region is not None:
         layers = np.dstack([layers, aligned_region(region, flow.clip, clip)])
     guide = np.empty((clip.frames, clip.height, clip.width, 3), np.float32)
     masks = np.empty(guide.shape[:3], np.float32)
-    for t, (picture, trusted) in enumerate(warped_frames(layers, conform(flow, clip, progress))):
-        guide[t], masks[t] = picture[..., :3], trusted if region is None else trusted * picture[..., 3]
+    for t, (picture, doubt) in enumerate(warped_frames(layers, conform(flow, clip, progress))):
+        held = np.clip(2 - doubt / SPACE_STRIDE, 0, 1)
+        guide[t], masks[t] = picture[..., :3], held if region is None else held * picture[..., 3]
         progress(t + 1, clip.frames)
     return guide, masks

@@ -1,8 +1,10 @@
-"""Exact tracks for everything that stands still, even while it is covered or out of frame.
+"""Exact places for everything that stands still, even while it is covered or out of frame.
 
 Flow says nothing about a hidden point. But under any pinhole camera, all still points go from one
 frame to the next by one 4x4 matrix on (x, y, 1, 1 / depth), and the visible ones reveal it.
 """
+
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -13,7 +15,11 @@ from ..progress import Progress, no_progress
 _STILL_WITHIN = 0.05
 # Depths that differ by less than this share are one surface.
 _SAME_DEPTH = 0.005
-_SAMPLES, _TRIALS, _TRIAL_SIZE = 600, 64, 7
+_SAMPLES, _TRIAL_SIZE = 600, 7
+# A few trials settle most frames. The rest are made only if none of those explains the greater part.
+_TRIALS = 8, 64
+# Enough to make a flat scene's equations solvable, and too little to move a pixel.
+_DAMPING = 1e-12
 _CORNERS = np.array([[0, 0], [1, 0], [0, 1], [1, 1]])
 
 
@@ -38,13 +44,32 @@ def scenery_tracks(
         wrong = nearness > surface.max(axis=1) * (1 + 4 * _SAME_DEPTH)
         if t < frames - 1:
             step = frame.camera_step(random)
-            wrong |= (frame.misses(step, around) > _STILL_WITHIN).all(axis=1)
+            wrong |= (frame.misses(step, frame.lift(around), frame.landings(around)) > _STILL_WITHIN).all(
+                axis=1
+            )
             points = points @ step.T
             points /= np.abs(points).max(axis=1, keepdims=True) + 1e-300
         # Only frame 0 is sure, since only there a point lies on a pixel's centre.
         objections += (wrong & visible[t]) * (0.5 if t else 1)
         progress(t + 1, frames)
     return positions, visible, objections < 1
+
+
+def steps_to_first(flow: Flow) -> Iterator[np.ndarray]:
+    """For each later frame, the float32 4x4 from its scenery's (column, row, 1, 1 / depth) to frame 0's."""
+    first, random = _Frame(flow, 0), np.random.default_rng(0)
+    from_first = np.eye(4)
+    for t in range(len(flow.vectors)):
+        from_first = _Frame(flow, t).camera_step(random) @ from_first
+        from_first /= np.abs(from_first).max()
+        yield np.float32(np.linalg.inv(first.lens) @ np.linalg.pinv(from_first) @ first.lens)
+
+
+def usual_depth(flow: Flow) -> float:
+    """The first frame's median, without the sky. 1 if there is none."""
+    first = np.empty(0) if flow.depth is None else flow.depth[0, ::16, ::16]
+    known = first[np.isfinite(first) & (first > 0)]
+    return float(np.median(known)) if known.size else 1.0
 
 
 class _Frame:
@@ -55,14 +80,19 @@ class _Frame:
         self._flow, self._t, self._depth = flow, t, flow.depth[t]
         self.size = np.array(self._depth.shape[::-1])
         self._reach = self.size.max() / 2
-        first = flow.depth[0, ::8, ::8]
-        known = first[np.isfinite(first) & (first > 0)]
-        self._usual_depth = float(np.median(known)) if known.size else 1.0
+        self._usual_depth = usual_depth(flow)
+
+    @property
+    def lens(self) -> np.ndarray:
+        """The 4x4 from (column, row, 1, 1 / depth) to a point."""
+        lens = np.diag([1 / self._reach, 1 / self._reach, 1, self._usual_depth])
+        lens[:2, 2] = (0.5 - self.size / 2) / self._reach
+        return lens
 
     def lift(self, indices: np.ndarray) -> np.ndarray:
         """[..., 4] for the surface at [..., 2] whole (column, row)."""
         depth = self._depth[indices[..., 1], indices[..., 0]].astype(np.float64)
-        nearness = self._usual_depth / np.maximum(depth, 1e-6 * self._usual_depth)
+        nearness = self._usual_depth / np.fmax(depth, 1e-6 * self._usual_depth)
         x, y = np.moveaxis((indices + 0.5 - self.size / 2) / self._reach, -1, 0)
         return np.stack([x, y, np.ones_like(x), nearness], axis=-1)
 
@@ -73,10 +103,10 @@ class _Frame:
         """[N, 4, 2]: the pixels whose centres surround each position."""
         return (np.floor(pixels - 0.5)[:, None] + _CORNERS).clip(0, self.size - 1).astype(int)
 
-    def misses(self, step: np.ndarray, indices: np.ndarray) -> np.ndarray:
-        """How far each pixel's flow is from what a step, or each of a stack of steps, predicts."""
-        predicted = self.pixels(self.lift(indices) @ step.swapaxes(-1, -2))
-        return np.linalg.norm(predicted - self._landings(indices), axis=-1)
+    def misses(self, step: np.ndarray, points: np.ndarray, landings: np.ndarray) -> np.ndarray:
+        """How far each point lands from what a step, or each of a stack of steps, predicts."""
+        miss = self.pixels(points @ step.swapaxes(-1, -2)) - landings
+        return np.hypot(miss[..., 0], miss[..., 1])
 
     def camera_step(self, random: np.random.Generator) -> np.ndarray:
         """The 4x4 that takes most of this frame to the next, by RANSAC."""
@@ -85,19 +115,22 @@ class _Frame:
             indices = indices[self._flow.valid[self._t, indices[:, 1], indices[:, 0]]]
         if len(indices) < _TRIAL_SIZE:
             return np.eye(4)
-        points, landings = self.lift(indices), self._landings(indices)
+        points, landings = self.lift(indices), self.landings(indices)
         targets = (landings - self.size / 2) / self._reach
-        trials = random.integers(len(indices), size=(_TRIALS, _TRIAL_SIZE))
-        votes = self.misses(_fit(points[trials], targets[trials]), indices) < _STILL_WITHIN
-        still = votes[votes.sum(axis=1).argmax()]
+        for count in _TRIALS:
+            trials = random.integers(len(indices), size=(count, _TRIAL_SIZE))
+            votes = self.misses(_fit(points[trials], targets[trials]), points, landings) < _STILL_WITHIN
+            still = votes[votes.sum(axis=1).argmax()]
+            if still.mean() > 2 / 3:
+                break
         # The second round drops what merely moves slowly, which would bend the fit.
-        misses = self.misses(_fit(points[still], targets[still]), indices)
+        misses = self.misses(_fit(points[still], targets[still]), points, landings)
         still = misses <= 3 * np.median(misses[still]) if still.any() else still
         step = _fit(points[still], targets[still])
         step[3, 3] = self._nearness_scale(points[still] @ step.T, landings[still])
         return step
 
-    def _landings(self, indices: np.ndarray) -> np.ndarray:
+    def landings(self, indices: np.ndarray) -> np.ndarray:
         return indices + 0.5 + self._flow.vectors[self._t, indices[..., 1], indices[..., 0]]
 
     def _nearness_scale(self, moved: np.ndarray, landings: np.ndarray) -> float:
@@ -119,7 +152,10 @@ def _fit(points: np.ndarray, targets: np.ndarray) -> np.ndarray:
     rows, identity = np.concatenate([for_x, for_y], axis=-2), np.eye(4)
     # Entry (2, 2) stays 1, which fixes the scale. What a flat scene leaves open stays as in the identity.
     free = np.arange(12) != 10
-    change = np.linalg.pinv(rows[..., free], rcond=1e-6) @ -(rows @ identity[:3].ravel())[..., None]
+    terms = rows[..., free].swapaxes(-1, -2)
+    normal = terms @ rows[..., free]
+    normal += _DAMPING * (1 + normal.max(axis=(-2, -1), keepdims=True)) * np.eye(11)
+    change = np.linalg.solve(normal, terms @ -(rows @ identity[:3].ravel())[..., None])
     steps = np.tile(identity.ravel(), (*points.shape[:-2], 1))
     steps[..., np.flatnonzero(free)] += change[..., 0]
     return steps.reshape(*points.shape[:-2], 4, 4)

@@ -6,7 +6,7 @@ from typing import Literal, get_args
 import numpy as np
 
 from ..errors import DynaVidError
-from ..flow.chain import pixel_grid
+from ..flow.chain import SURE, pixel_grid
 from ..flow.colors import ColorCode
 from ..flow.edit import resize, scale_field
 from ..flow.field import Flow
@@ -75,12 +75,14 @@ class Preview:
         clip = self._flow.clip
         # A copy of the flow that is only a little smaller would cost more memory and time than it saves.
         flow = resize(self._flow, *self._size) if 2 * self._size[0] <= clip.width else self._flow
-        for picture, trusted in warped_frames(still, flow, draft=True):
-            self._coverage.append(np.count_nonzero(trusted) / trusted.size)
+        for picture, doubt in warped_frames(still, flow, draft=True):
+            # Lone pixels are strays, whether drawn or missed.
+            shown = cv2.medianBlur((doubt < SURE).view(np.uint8), 3)
+            self._coverage.append(np.count_nonzero(shown) / shown.size)
             self._progress(len(self._coverage), clip.frames)
-            # Shrinking and enlarging blurs the streaks of the fill, so that the eye goes to the still.
-            rest = cv2.resize(cv2.blur(picture[::8, ::8], (3, 3)) // 2 + np.uint8(16), trusted.shape[::-1])
-            yield cv2.resize(cv2.copyTo(picture, trusted.view(np.uint8), rest), self._size)
+            # Shrinking and enlarging blurs the guesses, so that the eye goes to the still.
+            rest = cv2.resize(cv2.blur(picture[::8, ::8], (3, 3)) // 2 + np.uint8(16), shown.shape[::-1])
+            yield cv2.resize(cv2.copyTo(picture, shown, rest), self._size)
 
     def _colors(self, t: int) -> np.ndarray:
         field = scale_field(self._flow.vectors[t], *self._size)

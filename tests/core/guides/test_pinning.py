@@ -72,15 +72,15 @@ def test_a_thin_limb_keeps_its_share_of_a_latent_cell():
 
 
 def test_the_guide_is_the_still_moved_and_its_mask_follows_the_region():
-    flow = Flow(np.full((4, 32, 64, 2), (4, 0), np.float32), 24)
+    flow = Flow(np.full((4, 32, 64, 2), (10, 0), np.float32), 24)
     still = np.random.default_rng(0).random((32, 64, 3), np.float32)
     guide, masks = warped_guide(still, flow, flow.clip)
-    np.testing.assert_allclose(guide[4, :, 16:], still[:, :48], atol=1e-5)
-    assert masks[4, :, 16:].all()
-    assert not masks[4, :, :15].any()
+    np.testing.assert_allclose(guide[4, :, 40:], still[:, :24], atol=1e-5)
+    # Guesses are held for about one latent cell beyond the still, and not at all beyond two.
+    assert (masks[4, :, 32:] == 1).all()
+    assert not masks[4, :, :8].any()
 
     region = np.zeros((32, 64), np.float32)
     region[8:16, 8:16] = 1
-    np.testing.assert_allclose(
-        warped_guide(still, flow, flow.clip, region)[1][4], np.roll(region, 16, axis=1)
-    )
+    held = warped_guide(still, flow, flow.clip, region)[1][4]
+    np.testing.assert_array_equal(held.round(), np.roll(region, 40, axis=1))

@@ -6,6 +6,7 @@ import pytest
 from dynavid_core.camera.moves import parse_move
 from dynavid_core.clip import Clip
 from dynavid_core.errors import DynaVidError
+from dynavid_core.flow.chain import track_points
 from dynavid_core.flow.field import Flow
 from dynavid_core.guides.tracks import draw_tracks, flow_tracks
 from dynavid_core.scene.render import render
@@ -33,7 +34,8 @@ def drift(vector, clip=SMALL, **passes):
 def test_tracks_follow_the_true_points_and_agree_with_the_depth_test(action, move, environment):
     clip = Clip(416, 240, 33, 16)
     scene, camera = stage(load_scene(action), clip, parse_move(move), Staging(environment=environment))
-    flow = render(scene, camera, clip).as_flow(clip.fps)
+    passes = render(scene, camera, clip, ("flow", "depth", "occluded", "mask"))
+    flow = passes.as_flow(clip.fps)
     tracks = flow_tracks(flow, clip, 1024)
     positions, visible = true_tracks(scene, camera, clip, flow.depth, tracks.positions[0])
     # The shot must hide points and show them again, or it tests nothing.
@@ -41,6 +43,14 @@ def test_tracks_follow_the_true_points_and_agree_with_the_depth_test(action, mov
     errors = np.linalg.norm(tracks.positions - positions, axis=2) * (visible | tracks.visible)
     assert (errors.max(axis=0) < 0.5).mean() >= 0.9
     assert (tracks.visible == visible).mean() >= 0.95
+
+    # The figure's own points are often lost, but one that is said to be visible must be near its place.
+    starts = np.argwhere(passes["mask"][0])[::4, ::-1] + 0.5
+    found, seen = track_points(flow, starts)
+    positions, visible = true_tracks(scene, camera, clip, flow.depth, starts)
+    errors = np.linalg.norm(found - positions, axis=2)[seen]
+    assert (errors < 4).mean() >= 0.9
+    assert seen[visible].mean() >= 1 / 3
 
 
 def test_a_subject_that_waits_before_it_moves_is_not_taken_for_scenery():

@@ -6,6 +6,7 @@ from dynavid_core.clip import Clip
 from dynavid_core.flow.edit import conform
 from dynavid_core.flow.field import Flow
 from dynavid_core.guides.vace import vace_control
+from dynavid_core.guides.vace_colors import vace_picture
 
 
 def random_flow(frames, fps, width=48, height=32):
@@ -27,6 +28,12 @@ def test_colours_match_flow_vis_frame_by_frame_with_the_first_repeated():
     reference = [flow_vis.flow_to_color(field) for field in (flow.vectors[0], *flow.vectors)]
     assert np.abs(levels(video) - reference).max() <= 1
     assert masks.min() == 1
+
+
+def test_colours_match_flow_vis_all_round_the_wheel_and_at_its_seam():
+    field = np.random.default_rng(0).normal(0, 9, (64, 96, 2)).astype(np.float32)
+    field[0, :6] = [[5, 0], [5, -0.0], [-5, 0], [0, 5], [0, -5], [0, 0]]
+    assert np.abs(vace_picture(field).astype(int) - flow_vis.flow_to_color(field)).max() <= 1
 
 
 @pytest.mark.parametrize(

@@ -60,7 +60,7 @@ def test_every_sampler_and_scheduler_ends_near_the_guide_and_keeps_the_start_ima
     runs |= {name: shot.sampler(scheduler=name, steps=4) for name in choices(comfy, "scheduler")}
     guide, unguided, *results = shot.latents(shot.node[1], shot.sampler(model=shot.loader[1]), *runs.values())
     for name, result in zip(runs, results, strict=True):
-        # The first column of cells is where the still has moved away.
+        # The first column of cells is where the still has moved away, and is held only in part.
         assert (result - guide)[..., 1:].std() < 0.2 * (unguided - guide)[..., 1:].std(), name
         torch.testing.assert_close(result[:, :, 0], guide[:, :, 0], msg=name)
 
@@ -118,12 +118,13 @@ def test_a_schedule_that_skips_the_window_is_told_and_still_guided(comfy, shot):
 
 
 def test_the_guide_its_mask_and_its_coverage_are_shown(shot):
-    result = shot.graph.run(shot.node[2], shot.node[3], shot.node[4])
+    node = shot.guided(model=shot.loader[1], speed=6)
+    result = shot.graph.run(node[2], node[3], node[4])
     guide, mask, fps = result.values
-    torch.testing.assert_close(guide[8, :, 16:], PICTURE[0, :, :48])
-    assert mask[8].mean() == pytest.approx(0.75, abs=0.02)
+    torch.testing.assert_close(guide[8, :, 48:], PICTURE[0, :, :16])
+    assert mask[8, :, 48:].all() and not mask[8, :, :16].any()
     assert fps == 12
-    assert "75% of its last frame" in result.text(shot.node)
+    assert f"{mask[8].mean():.0%} of its last frame" in result.text(node)
 
 
 def test_wrong_wiring_is_refused(shot):
