@@ -32,6 +32,10 @@ class CameraSteps:
     turns: np.ndarray
     travels: np.ndarray
 
+    @classmethod
+    def still(cls, steps: int) -> "CameraSteps":
+        return cls(np.tile(np.eye(3), (steps, 1, 1)), np.zeros((steps, 3)))
+
     @property
     def rotations(self) -> np.ndarray:
         """[N, 3, 3] in the first camera's axes, like `CameraPath.relative().rotations`."""
@@ -73,7 +77,7 @@ def _fit_steps(first: np.ndarray, second: np.ndarray, weights: np.ndarray) -> Ca
     from .recover_kernels import linearise
 
     usable = (weights > 0).sum(axis=1) >= _FEWEST_POINTS
-    steps = CameraSteps(np.tile(np.eye(3), (len(first), 1, 1)), np.zeros((len(first), 3)))
+    steps = CameraSteps.still(len(first))
     if not usable.any():
         return steps
     first, second, weights = first[usable], second[usable], weights[usable]

@@ -5,8 +5,10 @@ import pytest
 from dynavid_core.camera.measure import turn_deg
 from dynavid_core.camera.moves import parse_move
 from dynavid_core.camera.recover import recover_from_flow
+from dynavid_core.camera.recover_tracks import track_corners
 from dynavid_core.camera.recover_video import recover_from_video
 from dynavid_core.clip import Clip
+from dynavid_core.flow.estimate import Dis
 from dynavid_core.flow.field import Flow
 from dynavid_core.scene.render import render
 from dynavid_core.scene.source import load_scene
@@ -49,7 +51,12 @@ def test_no_flow_and_unknown_flow_are_no_move():
 
 @pytest.mark.parametrize(
     ("move", "environment", "frames"),
-    [("orbit:180", "forest", 33), ("orbit:-90", "floor", 25), ("pan:40 roll:15", "town", 13)],
+    [
+        ("orbit:180", "forest", 33),
+        ("orbit:-90", "floor", 25),
+        ("orbit:20", "desert", 25),
+        ("pan:40 roll:15", "town", 13),
+    ],
 )
 def test_a_rendered_video_gives_its_rotation_within_a_tenth(move, environment, frames):
     video, camera = filmed(move, Clip(480, 264, frames), "preview", environment)
@@ -58,6 +65,16 @@ def test_a_rendered_video_gives_its_rotation_within_a_tenth(move, environment, f
     assert last_error_share(found, camera) < 0.1
     if camera.travel > 0.1:
         assert travel_cosines(found, camera).mean() > 0.95
+
+
+def test_corners_do_not_drift_as_a_picture_turns_and_grows():
+    tiles = np.random.default_rng(0).integers(256, size=(8, 8, 3), dtype=np.uint8)
+    picture = tiles.repeat(20, axis=0).repeat(20, axis=1)
+    warps = [cv2.getRotationMatrix2D((80, 80), t / 2, 1 + t / 100) for t in range(40)]
+    frames = np.stack([cv2.warpAffine(picture, warp, (160, 160)) for warp in warps])
+    first, *_, last = track_corners(frames, Dis())
+    misses = [np.linalg.norm(warps[-1] @ [*first[name], 1] - last[name]) for name in first.keys() & last]
+    assert len(misses) > 10 and np.median(misses) < 0.5
 
 
 def test_a_picture_turned_about_its_centre_is_a_roll():
