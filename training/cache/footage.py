@@ -14,9 +14,10 @@ from dynavid_core.flow.estimate import estimate_flow
 from dynavid_core.flow.field import Flow
 
 from ..data.store import Part, Store
+from ..ingest.flow_files import clip_flow, read_video_flow
 from ..ingest.frames import FrameReader
 from ..ingest.manifest import MANIFEST_FILE, Footage, digest_of, read_lines
-from ..ingest.motion import clip_flow, load_estimator, read_video_flow
+from ..ingest.motion import load_estimator
 from .encoders import Encoders, Piece, SetupError, setting_up
 
 

@@ -2,8 +2,8 @@
 
 import re
 import unicodedata
-from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections import Counter, defaultdict
+from collections.abc import Iterable
 from pathlib import Path, PurePosixPath
 
 from dynavid_core.errors import DynaVidError
@@ -12,86 +12,78 @@ from dynavid_core.video import VIDEO_SUFFIXES
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".jsonl")
 _FILE_COLUMNS = (
-    "video_path",
-    "media_path",
-    "file_name",
-    "filename",
-    "file",
-    "path",
-    "video",
-    "videoid",
-    "id",
-    "name",
+    *("video_path", "media_path", "file_name", "filename", "file", "path", "video"),
+    *("name", "videoid", "id"),
 )
 _CAPTION_COLUMNS = ("caption", "prompt", "text", "description")
-NO_COLUMNS = (
-    f"has no file column ({', '.join(_FILE_COLUMNS)}) beside a caption column ({', '.join(_CAPTION_COLUMNS)})"
-)
+
+End = tuple[tuple[str, ...], str]
+"""The last parts of a path, and apart from them its suffix, which may be empty."""
 
 
 class CaptionTables:
     """A row names its video by any end of its path, with or without the suffix."""
 
     def __init__(self, videos: Iterable[Path]) -> None:
-        self._by_stem: dict[str, list[Path]] = defaultdict(list)
-        for video in videos:
-            self._by_stem[_parts(video.name)[-1]].append(video)
-        self._captions: dict[Path, set[str]] = defaultdict(set)
-        self._ambiguous: dict[Path, str] = {}
+        self._videos_with = Counter(end for video in videos for end in _names_for(video))
+        self._captions: dict[End, set[str]] = defaultdict(set)
+        self._ambiguous: dict[End, str] = {}
 
-    def add(self, table: Path) -> bool:
-        """False if it is not a table of captions."""
-        rows = list(_rows(table))
-        for name, caption in rows:
-            videos = self._named(name, table.parent)
-            if len(videos) > 1:
-                self._ambiguous |= dict.fromkeys(videos, f"{name} in {table.name}")
-            elif videos and caption.strip():
-                self._captions[videos[0]].add(" ".join(caption.split()))
-        return bool(rows)
+    def add(self, table: Path) -> str | None:
+        """Returns why, if it captions nothing."""
+        found = read_table(table, lambda title: _column(title) in (*_FILE_COLUMNS, *_CAPTION_COLUMNS))
+        rows = list(found.rows.values()) if found else []
+        titles = {_column(title): title for title in sorted({title for row in rows for title in row})}
+        files, captions = (
+            [titles[c] for c in known if c in titles] for known in (_FILE_COLUMNS, _CAPTION_COLUMNS)
+        )
+        if not (files and captions):
+            return (
+                f"has no file column ({', '.join(_FILE_COLUMNS)}) beside a caption column "
+                f"({', '.join(_CAPTION_COLUMNS)}). Add a header with those names"
+            )
+        # An `id` or a `name` may be the file's, or something else.
+        ends = {
+            title: [self._match(str(row.get(title, "")), table.parent) for row in rows] for title in files
+        }
+        title = max(files, key=lambda title: sum(map(bool, ends[title])))
+        for row, end in zip(rows, ends[title], strict=True):
+            name, caption = row.get(title, ""), row.get(captions[0], "")
+            if not isinstance(caption, str):
+                raise DynaVidError(f"The caption of {name} in {table.name} is not text. Give one sentence.")
+            if end and self._videos_with[end] > 1:
+                self._ambiguous[end] = f"{name} in {table.name}"
+            elif end and caption.strip():
+                self._captions[end].add(" ".join(caption.split()))
+        return None if any(ends[title]) else f"names none of the videos. Put their file names under {title}"
 
     def caption(self, video: Path) -> str:
         """Empty if there is none."""
-        captions = self._captions.get(video, set())
+        ends = _names_for(video)
+        captions = {caption for end in ends for caption in self._captions.get(end, ())}
         if len(captions) > 1:
             raise DynaVidError(f"The tables give it {len(captions)} different captions. Keep one.")
-        if not captions and video in self._ambiguous:
-            raise DynaVidError(f"{self._ambiguous[video]} fits several videos. Give its folder and suffix.")
+        if not captions and (rows := [self._ambiguous[end] for end in ends if end in self._ambiguous]):
+            raise DynaVidError(f"{rows[0]} fits several videos. Give its folder and suffix.")
         return next(iter(captions), "")
 
-    def _named(self, name: str, folder: Path) -> list[Path]:
-        wanted = _parts(name)
-        suffix = PurePosixPath(name.strip()).suffix.lower()
-        videos = self._by_stem.get(wanted[-1], []) if wanted else []
-        videos = [v for v in videos if suffix not in VIDEO_SUFFIXES or v.suffix.lower() == suffix]
-        beside = [video for video in videos if _parts(str(video)) == _parts(str(folder / name.strip()))]
+    def _match(self, name: str, folder: Path) -> End | None:
         # A table from another machine has other folders at the front, so the longest common end decides.
-        scores = [_common_end(wanted, _parts(str(video))) for video in videos]
-        return beside or [video for video, score in zip(videos, scores, strict=True) if score == max(scores)]
+        own = _ends(name := name.strip())
+        beside = _ends(str(folder / name))[:1] if own else []
+        return next((end for end in (*beside, *own) if end in self._videos_with), None)
 
 
-def _parts(name: str) -> tuple[str, ...]:
-    path = PurePosixPath(unicodedata.normalize("NFC", name.strip().replace("\\", "/")))
-    return (path.with_suffix("") if path.suffix.lower() in VIDEO_SUFFIXES else path).parts
+def _ends(name: str) -> list[End]:
+    """Longest first."""
+    path = PurePosixPath(unicodedata.normalize("NFC", name.replace("\\", "/")))
+    suffix = path.suffix.lower() if path.suffix.lower() in VIDEO_SUFFIXES else ""
+    parts = (path.with_suffix("") if suffix else path).parts
+    return [(parts[start:], suffix) for start in range(len(parts))]
 
 
-def _common_end(first: tuple[str, ...], second: tuple[str, ...]) -> int:
-    same = [a == b for a, b in zip(reversed(first), reversed(second), strict=False)]
-    return [*same, False].index(False)
-
-
-def _rows(path: Path) -> Iterator[tuple[str, str]]:
-    table = read_table(path, lambda title: _column(title) in (*_FILE_COLUMNS, *_CAPTION_COLUMNS))
-    rows = list(table.rows.values()) if table else []
-    titles = {_column(title): title for title in sorted({title for row in rows for title in row})}
-    files, captions = (
-        [titles[c] for c in known if c in titles] for known in (_FILE_COLUMNS, _CAPTION_COLUMNS)
-    )
-    for row in rows if files and captions else []:
-        name, caption = row.get(files[0], ""), row.get(captions[0], "")
-        if not isinstance(caption, str):
-            raise DynaVidError(f"The caption of {name} in {path.name} is not text. Give one sentence.")
-        yield str(name), caption
+def _names_for(video: Path) -> list[End]:
+    return [(parts, ending) for parts, suffix in _ends(str(video)) for ending in (suffix, "")]
 
 
 def _column(title: str) -> str:

@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from dynavid_core.flow.chain import pixel_grid
 from dynavid_core.flow.estimate import Estimator
 from dynavid_core.pictures import scale
+
+from .motion import pulled_back
 
 SCAN_SIZE = (224, 128)
 _THUMBNAIL = (32, 18)
@@ -12,16 +13,11 @@ _THUMBNAIL = (32, 18)
 _LEVELS, _RATIO, _WINDOW = 8.0, 2.0, 4
 
 
-def unexplained_change(first: np.ndarray, second: np.ndarray, estimator: Estimator) -> float:
-    """The mean difference between two frames that remains once their flow is undone."""
-    import cv2
-
+def changes_between(first: np.ndarray, second: np.ndarray, estimator: Estimator) -> tuple[float, float]:
+    """The mean difference between two frames, and what remains of it once their flow is undone."""
     if (change := _difference(first, second)) < _LEVELS / _RATIO:
-        return change
-    ends = pixel_grid(*SCAN_SIZE) + estimator(first, second)
-    return _difference(
-        first, cv2.remap(second, ends, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
-    )
+        return change, change
+    return change, _difference(first, pulled_back(second, estimator(first, second)))
 
 
 def find_cuts(changes: np.ndarray) -> list[int]:

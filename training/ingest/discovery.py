@@ -9,12 +9,11 @@ from dynavid_core.errors import DynaVidError
 from dynavid_core.tables import read_utf8
 from dynavid_core.video import VIDEO_SUFFIXES
 
-from .captions import NO_COLUMNS, TABLE_SUFFIXES, CaptionTables
+from .captions import TABLE_SUFFIXES, CaptionTables
+from .flow_files import find_flow
 from .manifest import FlowSource, Skip
-from .motion import find_flow
 from .survey import Video
 
-_VIDEO_SUFFIXES = (*VIDEO_SUFFIXES, ".m2ts", ".mxf", ".flv", ".wmv", ".ogv", ".3gp")
 _SIDECARS = (".txt", ".caption", ".poses.txt", ".npz")
 # RealEstate10K's files are named like captions, and no caption holds a row of 19 numbers.
 _POSE_ROW = re.compile(r"^(?:[-+.\deE]+[ \t]+){18}[-+.\deE]+[ \t]*$", re.MULTILINE)
@@ -23,25 +22,25 @@ _POSE_ROW = re.compile(r"^(?:[-+.\deE]+[ \t]+){18}[-+.\deE]+[ \t]*$", re.MULTILI
 @dataclass
 class Found:
     videos: list[tuple[Video, str]] = field(default_factory=list)
-    """Each with its caption."""
+    """Each with its own caption, which may be empty if there is a default."""
     skips: list[Skip] = field(default_factory=list)
 
 
 def discover(
-    folder: Path, dataset: Path, flow: FlowSource, tables: list[Path], default_caption: str | None
+    folder: Path, dataset: Path, flow: FlowSource, tables: list[Path], has_default_caption: bool
 ) -> Found:
     """With the `files` estimator, `flow.path` is the folder of flow files."""
     files = sorted(_files_in(folder, {dataset, flow.path}))
-    videos = [path for path in files if path.suffix.lower() in _VIDEO_SUFFIXES]
+    videos = [path for path in files if path.suffix.lower() in VIDEO_SUFFIXES]
     reasons = dict.fromkeys(files, "Not a video, and no video's caption or poses.")
     captions = CaptionTables(videos)
     for table in dict.fromkeys([*tables, *(path for path in files if path.suffix.lower() in TABLE_SUFFIXES)]):
-        if captions.add(table):
+        if (fault := captions.add(table)) is None:
             reasons.pop(table, None)
         elif table in tables:
-            raise DynaVidError(f"{table.name} {NO_COLUMNS}. Add a header with those names.")
+            raise DynaVidError(f"{table.name} {fault}.")
         else:
-            reasons[table] = f"It {NO_COLUMNS}."
+            reasons[table] = f"It {fault}."
 
     found, by_name = Found(), {(path.parent, path.name.lower()): path for path in files}
     for path in videos:
@@ -54,10 +53,8 @@ def discover(
             if _printable(str(path)) != str(path):
                 raise DynaVidError("Its path is not valid Unicode. Rename it.")
             caption, poses = _read_sidecars(sidecars)
-            if (
-                not (caption := caption or captions.caption(path) or default_caption or "")
-                and default_caption is None
-            ):
+            caption = caption or captions.caption(path)
+            if not caption and not has_default_caption:
                 raise DynaVidError(
                     f"No caption. Add {path.stem}.txt or a row in a table, or use --default-caption."
                 )
@@ -68,7 +65,7 @@ def discover(
         Skip(name=_printable(path.relative_to(folder).as_posix()), reason=why)
         for path, why in sorted(reasons.items())
     ]
-    found.skips.sort(key=lambda skip: not skip.name.lower().endswith(_VIDEO_SUFFIXES))
+    found.skips.sort(key=lambda skip: not skip.name.lower().endswith(VIDEO_SUFFIXES))
     return found
 
 

@@ -45,6 +45,8 @@ class Footage(Strict):
     """The upright video's width, height and frame count."""
     source_frames: tuple[int | float, ...]
     """The video's frame that each frame shows. A fraction is interpolated."""
+    repeats: int
+    """How many frames show the one before again, in the midst of motion."""
     flow: FlowSource
     camera: str | None = None
     """The key of its poses, one per frame, in the dataset's `camera` folder."""

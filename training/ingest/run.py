@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
+from operator import truediv
 from pathlib import Path
 
 from dynavid_core.errors import DynaVidError
@@ -13,7 +14,7 @@ from ..processes import Processes
 from .discovery import discover
 from .manifest import MANIFEST_FILE, SKIPPED_FILE, FlowSource, Footage, Skip, read_lines, write_lines
 from .motion import load_estimator
-from .selection import consistent, in_motion_band
+from .selection import consistent, in_motion_band, without_stutter
 from .survey import Cutting, Survey, Video, survey
 
 
@@ -26,6 +27,7 @@ class IngestSettings:
     cycle_percentile: float = 90.0
     motion_band: tuple[float, float] = (0.0, 100.0)
     posed_only: bool = False
+    keep_repeats: bool = False
 
 
 def ingest(
@@ -40,7 +42,7 @@ def ingest(
     if not folder.is_dir():
         raise DynaVidError(f"{folder} is not a folder. Give the folder that holds the videos.")
     _check_output(folder, dataset)
-    found = discover(folder, dataset, settings.flow, settings.tables, settings.default_caption)
+    found = discover(folder, dataset, settings.flow, settings.tables, settings.default_caption is not None)
     if settings.posed_only:
         found.skips[:0] = [
             Skip(name=v.name, reason="It has no poses.") for v, _ in found.videos if not v.poses
@@ -73,10 +75,15 @@ def ingest(
             skips.append(Skip(name=video.name, reason=f"It is a copy of {first}."))
         else:
             say(f"{video.name}: {result.account}.")
-            clips += [clip.model_copy(update={"prompt": caption}) for clip in result.clips]
+            prompt = caption or settings.default_caption
+            clips += [clip.model_copy(update={"prompt": prompt}) for clip in result.clips]
+    clips, stuttering = (clips, []) if settings.keep_repeats else without_stutter(clips)
     clips, inconsistent = consistent(clips, settings.cycle_percentile)
     clips, off_band = in_motion_band(clips, settings.motion_band)
-    _finish(folder, dataset, clips, [*skips, *off_band, *found.skips, *inconsistent], say)
+    _finish(folder, dataset, clips, [*skips, *stuttering, *off_band, *found.skips, *inconsistent], say)
+    for doubt, names in _doubts(clips, settings.default_caption).items():
+        if names:
+            say(f"{len(names)} of them, such as {names[0]}, {doubt}.")
     return clips
 
 
@@ -96,8 +103,21 @@ def _finish(
     write_lines(dataset / MANIFEST_FILE, clips)
     posed = sum(clip.camera is not None for clip in clips)
     say(f"Kept {len(clips)} clip(s) of {clips[0].clip}, {posed} with poses, in {dataset / MANIFEST_FILE}.")
-    if unchecked := sum(clip.flow_cycle_discrepancy is None for clip in clips):
-        say(f"{unchecked} of them have no backward flow, so the cycle filter could not judge them.")
+
+
+def _doubts(clips: list[Footage], default_caption: str | None) -> dict[str, list[str]]:
+    """What may be meant, but would spoil a run if it is not. Each with the clips that it holds for."""
+
+    def stretches(clip: Footage) -> list[float]:
+        return sorted([clip.width / clip.source_shape[0], clip.height / clip.source_shape[1]])
+
+    tests: dict[str, Callable[[Footage], bool]] = {
+        "have the default caption": lambda clip: clip.prompt == default_caption,
+        "are enlarged more than 1.5 times, and will teach blur": lambda clip: stretches(clip)[1] > 1.5,
+        "lose over half of their picture to the crop": lambda clip: truediv(*stretches(clip)) < 0.5,
+        "have no backward flow for the cycle filter": lambda clip: clip.flow_cycle_discrepancy is None,
+    }
+    return {doubt: [clip.name for clip in clips if holds(clip)] for doubt, holds in tests.items()}
 
 
 def _check_output(folder: Path, dataset: Path) -> None:

@@ -16,10 +16,13 @@ from dynavid_core.model.spec import Strict
 from dynavid_core.parallel import map_frames
 
 from ..data.store import Store, camera_tensors, content_key
+from .flow_files import check_follows_video, clip_flow, read_video_flow
 from .frames import FrameReader
 from .manifest import FlowSource, Footage, digest_of
-from .motion import clip_flow, cycle_discrepancy, lengths, load_estimator, read_video_flow
+from .motion import cycle_discrepancy, lengths, load_estimator
 from .timeline import Timeline, scan, split
+
+_CHECKED_PAIRS = 8
 
 Measures = tuple[float, float, float | None]
 """One pair of frames: the mean and largest flow, and the cycle discrepancy."""
@@ -59,10 +62,11 @@ def survey(video: Video, cutting: Cutting, dataset: Path, device: torch.device) 
             f"shot has {max(map(len, shots))}. Lower --frames."
         )
     camera = _camera_by_frame(video.poses, timeline) if video.poses else None
-    measure = (_FileMeasurer if video.flow.estimator == "files" else _Measurer)(video, timeline, clip, device)
+    from_files = video.flow.estimator == "files"
+    measure = _FileMeasurer(video, timeline, clip, pieces) if from_files else _Measurer(video, clip, device)
     pairs = np.unique(np.linspace(0, clip.frames - 2, cutting.pairs or clip.frames - 1).round().astype(int))
     flow = video.flow
-    if flow.estimator == "files" and flow.path:
+    if from_files and flow.path:
         flow = flow.model_copy(update={"digest": digest_of(flow.path)})
     digest, clips = digest_of(video.path), []
     for numbers in pieces:
@@ -76,6 +80,7 @@ def survey(video: Video, cutting: Cutting, dataset: Path, device: torch.device) 
                 source_fps=timeline.fps,
                 source_shape=timeline.shape,
                 source_frames=tuple(numbers),
+                repeats=timeline.repeats(numbers),
                 flow=flow,
                 camera=_save_camera(camera, numbers, clip, dataset) if camera else None,
                 flow_cycle_discrepancy=None if None in cycles else np.mean(cycles),
@@ -97,7 +102,7 @@ def _account(timeline: Timeline, shots: list[np.ndarray], cutting: Cutting) -> s
 
 
 class _Measurer:
-    def __init__(self, video: Video, timeline: Timeline, clip: Clip, device: torch.device) -> None:
+    def __init__(self, video: Video, clip: Clip, device: torch.device) -> None:
         self._reader = FrameReader(video.path, (clip.width, clip.height))
         self._estimate = load_estimator(video.flow, device)
 
@@ -112,17 +117,26 @@ class _Measurer:
 
 
 class _FileMeasurer:
-    def __init__(self, video: Video, timeline: Timeline, clip: Clip, device: torch.device) -> None:
+    def __init__(self, video: Video, timeline: Timeline, clip: Clip, pieces: list[list[float]]) -> None:
         assert video.flow.path is not None
         self._clip, shape = clip, timeline.shape
         self._forward = read_video_flow(video.flow.path, *shape)
         self._backward = read_video_flow(video.backward_flow, *shape) if video.backward_flow else None
+        pairs = [numbers[t : t + 2] for numbers in pieces for t in range(clip.frames - 1)]
+        reader = FrameReader(video.path, (clip.width, clip.height))
+        checked = pairs[:: max(1, len(pairs) // _CHECKED_PAIRS)]
+        check_follows_video(
+            ((reader.read(pair), self._field(pair)) for pair in checked), video.flow.path.name
+        )
 
     def __call__(self, pairs: list[list[float]]) -> list[Measures]:
         return [self._measure(pair) for pair in pairs]
 
+    def _field(self, pair: list[float]) -> np.ndarray:
+        return clip_flow(self._forward, pair, self._clip).vectors[0]
+
     def _measure(self, pair: list[float]) -> Measures:
-        mean, peak, _ = _measures(clip_flow(self._forward, pair, self._clip).vectors[0], None)
+        mean, peak, _ = _measures(self._field(pair), None)
         if self._backward is None:
             return mean, peak, None
         start = min(int(pair[0]), len(self._forward.vectors) - 1)

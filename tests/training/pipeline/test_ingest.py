@@ -135,10 +135,40 @@ def test_precomputed_flow_is_scaled_and_chained_to_the_clips_rate(tmp_path, inge
         write_footage(tmp_path / f"videos/{name}.mp4", sliding(18, seed=seed), fps=24)
         np.save(flows / f"{name}.npy", flow)
     np.save(flows / "a.backward.npy", -half_size)
-    assert "1 of them have no backward flow" in ingest("--flow-dir", flows).out
+    assert "1 of them, such as padded.mp4@0.00s, have no backward flow" in ingest("--flow-dir", flows).out
     assert [clip.flow_magnitude_max for clip in kept(tmp_path)] == pytest.approx([2, 2])
     assert [clip.flow_cycle_discrepancy for clip in kept(tmp_path)] == [0, None]
     assert "has 9 fields, but the video's 18 frames need 17" in skipped(tmp_path)["short.mp4"]
+
+
+def test_precomputed_flow_with_another_sign_unit_or_order_of_axes_is_refused(tmp_path, ingest):
+    (flows := tmp_path / "flow").mkdir()
+    vectors = {"right": (2, 0), "backward": (-2, 0), "swapped": (0, 2), "normalised": (2 / 64, 0)}
+    for seed, (name, vector) in enumerate(vectors.items()):
+        write_footage(tmp_path / f"videos/{name}.mp4", sliding(9, speed=2, seed=seed))
+        np.save(flows / f"{name}.npy", np.tile(np.float32(vector), (8, 64, 64, 1)))
+    ingest("--flow-dir", flows)
+    assert [clip.name for clip in kept(tmp_path)] == ["right.mp4@0.00s"]
+    assert ["does not follow" in reason for reason in skipped(tmp_path).values()] == [True] * 3
+
+
+def test_a_video_padded_to_its_rate_with_repeats_is_skipped_but_one_that_pauses_is_not(tmp_path, ingest):
+    write_footage(tmp_path / "videos/padded.mp4", sliding(17, speed=2)[np.arange(2, 19) * 4 // 5])
+    write_footage(tmp_path / "videos/pause.mp4", sliding(17, speed=2, seed=1)[np.r_[0:6, [6] * 5, 7:13]])
+    ingest("--frames", 17)
+    assert [clip.name for clip in kept(tmp_path)] == ["pause.mp4@0.00s"]
+    assert "3 of its 17 frames repeat" in skipped(tmp_path)["padded.mp4@0.00s"]
+    ingest("--frames", 17, "--keep-repeats")
+    assert len(kept(tmp_path)) == 2
+
+
+def test_the_summary_counts_default_captions_enlargements_and_deep_crops(tmp_path, ingest):
+    write_footage(tmp_path / "videos/small.mp4", sliding(9, size=(40, 40)))
+    write_footage(tmp_path / "videos/tall.mp4", sliding(9, size=(64, 160)))
+    write_footage(tmp_path / "videos/bare.mp4", sliding(9), caption="")
+    shown = ingest("--default-caption", "a wall").out
+    for name, doubt in {"bare": "have the default", "small": "are enlarged", "tall": "lose over"}.items():
+        assert f"1 of them, such as {name}.mp4@0.00s, {doubt}" in shown
 
 
 def test_torchvisions_raft_runs_from_a_file_of_weights(tmp_path, ingest):

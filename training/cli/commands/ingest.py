@@ -55,6 +55,9 @@ def command(
         int, typer.Option(min=0, help="Pairs of frames measured per clip. 0 measures all.")
     ] = 16,
     posed_only: Annotated[bool, typer.Option("--posed-only", help="Skip videos that have no poses.")] = False,
+    keep_repeats: Annotated[
+        bool, typer.Option("--keep-repeats", help="Keep clips whose motion stutters on repeated frames.")
+    ] = False,
 ) -> None:
     """Cut a folder of videos into clips, measure their flow, and write manifest.jsonl."""
     clip = Clip(*parse_size(size), frames, fps)
@@ -87,6 +90,7 @@ def command(
         cycle_percentile,
         band,
         posed_only,
+        keep_repeats,
     )
     with progress_bar("Videos") as progress:
         ingest(folder, output, settings, tqdm.write, progress)
