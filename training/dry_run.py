@@ -136,15 +136,9 @@ def _start(config: TrainConfig) -> str:
 
 def _data(config: TrainConfig) -> str:
     try:
-        buckets = Plan(config, TASKS[config.model.kind].parts).buckets[config.model.trained_clip]
+        return Plan(config, TASKS[config.model.kind].parts).describe()
     except DynaVidError as error:
         return f"NOT READY. {error}"
-    draws = config.steps * config.batch_size / sum(dataset.weight for dataset in config.datasets)
-    return "; ".join(
-        f"{dataset.cache}: {len(bucket.entries):,} clips, each seen "
-        f"{draws * dataset.weight / len(bucket.entries):,.1f} times"
-        for dataset, bucket in zip(config.datasets, buckets, strict=True)
-    )
 
 
 def _gib(size: float) -> str:

@@ -66,6 +66,12 @@ def resolve_header(config: TrainConfig) -> Header:
     return header
 
 
+def start_id(config: TrainConfig) -> list[str]:
+    """Changes with the weights that a run starts from, and not with their place."""
+    sources = (config.base, config.branch_start)
+    return [header.weights_id if (header := _header_of(source)) else str(source) for source in sources]
+
+
 def load_trainee(config: TrainConfig) -> Trainee:
     """On the CPU. Weights that learn are float32; frozen ones are at the precision of the forward pass."""
     header = resolve_header(config)

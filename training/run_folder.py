@@ -5,7 +5,7 @@ import logging
 import os
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -14,9 +14,14 @@ from dynavid_core.errors import DynaVidError
 WEIGHTS_FILE = "weights.safetensors"
 OPTIMIZER_FILE = "optimizer.safetensors"
 SETTINGS_FILE = "settings.json"
+KEEP_FILE = "keep.txt"
 _UNFINISHED = ".unfinished"
 # With any of these changed, the saved state would belong to another run.
-_FIXED = ("model.", "lora.", "optimizer.name", "seed", "batch_size", "data_id")
+_FIXED = (
+    *("model.", "lora.", "optimizer.name", "seed", "batch_size"),
+    *("train_camera_encoder", "normalise_poses", "data_id", "start_id"),
+)
+_DIGESTS = {"data_id": "other clips", "start_id": "other weights as its base or branch_start"}
 
 log = logging.getLogger(__name__)
 
@@ -52,7 +57,17 @@ def saving_step(run: Path, step: int, settings: dict[str, Any], keep: int) -> It
             os.fsync(file.fileno())
     folder.rename(run / f"step-{step:06d}")
     for old in list(saved_steps(run).values())[:-keep]:
-        shutil.rmtree(old.rename(folder))
+        if not (old / KEEP_FILE).exists():
+            shutil.rmtree(old.rename(folder))
+
+
+def keep_step(source: Path, needed_by: Path) -> None:
+    """A branch is useless without its base, which the base's run would delete if it trained on."""
+    folder = weights_file(source).parent
+    if (folder / SETTINGS_FILE).is_file():
+        # Another account's run may be read-only.
+        with suppress(OSError):
+            (folder / KEEP_FILE).write_bytes(os.fsencode(needed_by.resolve()) + b" builds on this step.\n")
 
 
 def read_settings(step_folder: Path) -> dict[str, Any]:
@@ -77,7 +92,7 @@ def check_resumable(step_folder: Path, settings: dict[str, Any]) -> None:
     for key, value in _flatten(json.loads(json.dumps(settings))).items():
         if before.get(key, value) == value:
             continue
-        change = "other clips" if key == "data_id" else f"{key} {before[key]}, not {value}"
+        change = _DIGESTS.get(key, f"{key} {before[key]}, not {value}")
         if key.startswith(_FIXED):
             raise DynaVidError(
                 f"{step_folder} was trained with {change}. Restore that to resume, or give a new output."

@@ -17,11 +17,19 @@ from .config import TrainConfig
 from .data.batches import Batch, BatchLoader
 from .data.plan import Plan, Step
 from .lora import alphas
-from .models import load_trainee, resolve_header
+from .models import load_trainee, resolve_header, start_id
 from .optimizer import Optimizer, rate_factor
 from .recompute import checkpoint_blocks
 from .report import Report
-from .run_folder import OPTIMIZER_FILE, WEIGHTS_FILE, check_resumable, saved_steps, saving_step, weights_file
+from .run_folder import (
+    OPTIMIZER_FILE,
+    WEIGHTS_FILE,
+    check_resumable,
+    keep_step,
+    saved_steps,
+    saving_step,
+    weights_file,
+)
 from .samples import Samples
 from .tasks import TASKS, Objective, autocast
 
@@ -40,11 +48,15 @@ class Trainer:
         self._settings = config.model_dump(mode="json") | {
             "model": resolve_header(config).model_dump(mode="json"),
             "data_id": self.plan.data_id,
+            "start_id": start_id(config),
         }
         saved = saved_steps(config.output)
         self.done = max(saved, default=0)
         if saved:
             check_resumable(saved[self.done], self._settings)
+        for source in (config.base, config.branch_start):
+            if isinstance(source, Path) and self.cluster.rank == 0:
+                keep_step(source, config.output)
 
         self.trainee = load_trainee(config)
         model = self.trainee.model

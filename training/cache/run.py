@@ -55,7 +55,7 @@ class _Filler:
         self._config, self._encoders, self._processes = config, encoders, processes
         self._source, self._store = dataset.source, Store(dataset.cache)
         self._parts = TASKS[config.model.kind].parts
-        self._source_id = source_id(self._source)
+        self._source_id = source_id(self._source, dataset.cycle_percentile)
         items, self._filtered = _items(self._source, dataset.cycle_percentile)
         self._failures: list[Skip] = []
         self._written = 0
@@ -156,4 +156,9 @@ def _items(source: Path, cycle_percentile: float) -> tuple[Sequence[Item], list[
     layout = layout_of(source)
     if layout == "authors":
         return consistent(authors_items(source), cycle_percentile)
+    if cycle_percentile != DatasetConfig.model_fields["cycle_percentile"].default:
+        raise DynaVidError(
+            f"cycle_percentile filters only the authors' layout, which {source} is not in. "
+            "Remove it; footage is filtered by `ingest --cycle-percentile`."
+        )
     return footage_items(source) if layout == "footage" else scene_items(source), []

@@ -47,10 +47,10 @@ class Plan:
         for dataset in config.datasets:
             store = Store(dataset.cache)
             index = store.read_index()
-            if dataset.source and index.source_id and has_changed(dataset.source, index.source_id):
+            if has_changed(dataset, index.source_id):
                 raise DynaVidError(
-                    f"{dataset.source} is not what {dataset.cache} was made from, or has changed since. "
-                    "Run `dynavid-train cache` with this config."
+                    f"{dataset.source} is not what {dataset.cache} was made from, or it or its filter has "
+                    "changed since. Run `dynavid-train cache` with this config."
                 )
             for clip, buckets in self.buckets.items():
                 check_same_latents(
@@ -64,6 +64,15 @@ class Plan:
         buckets = itertools.chain.from_iterable(self.buckets.values())
         return content_key(
             [[e.parts[part] for e in bucket.entries for part in self._parts] for bucket in buckets]
+        )
+
+    def describe(self) -> str:
+        config = self._config
+        draws = config.steps * config.batch_size / sum(dataset.weight for dataset in config.datasets)
+        return "; ".join(
+            f"{dataset.cache}: {len(bucket.entries):,} clips, each seen "
+            f"{draws * dataset.weight / len(bucket.entries):,.1f} times"
+            for dataset, bucket in zip(config.datasets, self.buckets[config.model.trained_clip], strict=True)
         )
 
     def steps(self) -> Iterator[Step]:

@@ -6,6 +6,8 @@ from typing import Literal
 
 from dynavid_core.errors import DynaVidError
 
+from ..config import DatasetConfig
+
 Layout = Literal["footage", "scenes", "authors"]
 LISTINGS: dict[Layout, str] = {
     "footage": "manifest.jsonl",
@@ -24,12 +26,16 @@ def layout_of(source: Path) -> Layout:
     )
 
 
-def source_id(source: Path) -> str:
-    return hashlib.sha256((source / LISTINGS[layout_of(source)]).read_bytes()).hexdigest()[:24]
+def source_id(source: Path, cycle_percentile: float) -> str:
+    layout = layout_of(source)
+    # The authors' clips are filtered as they are cached.
+    setting = str(cycle_percentile).encode() if layout == "authors" else b""
+    return hashlib.sha256((source / LISTINGS[layout]).read_bytes() + setting).hexdigest()[:24]
 
 
-def has_changed(source: Path, cached_id: str) -> bool:
+def has_changed(dataset: DatasetConfig, cached_id: str | None) -> bool:
     """False where the source is absent: a cache may be copied to a cluster without it."""
-    return (
-        any((source / listing).is_file() for listing in LISTINGS.values()) and source_id(source) != cached_id
-    )
+    source = dataset.source
+    if not (cached_id and source and any((source / listing).is_file() for listing in LISTINGS.values())):
+        return False
+    return source_id(source, dataset.cycle_percentile) != cached_id

@@ -13,6 +13,7 @@ from dynavid_core.errors import DynaVidError
 from dynavid_core.progress import Progress, no_progress
 from dynavid_core.scene.gltf import companion_files
 from dynavid_core.scene.source import SCENE_SUFFIXES, is_scene, load_scene
+from dynavid_core.tables import read_utf8
 
 from .camera import camera_recipe
 from .dataset import MANIFEST, Manifest, is_dataset, read_manifest, recipe_path
@@ -94,12 +95,9 @@ def _find_captures(mocap: Path) -> dict[str, tuple[Path, Take]]:
 
 def _caption(capture: Path) -> str:
     """The text file beside the capture, or else the words in its name."""
-    if (note := capture.with_suffix(".txt")).is_file():
-        text = note.read_text(encoding="utf-8-sig", errors="replace")
-        if "\ufffd" in text or "\0" in text:
-            raise DynaVidError(f"{note} is not UTF-8 text. Save it as UTF-8.")
-        if caption := " ".join(text.split()).rstrip("."):
-            return caption
+    note = capture.with_suffix(".txt")
+    if note.is_file() and (caption := " ".join(read_utf8(note).split()).rstrip(".")):
+        return caption
     words = re.findall(r"[^\W\d_]{2,}", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", capture.stem))
     return "{} performs " + (" ".join(words).lower() or "a move")
 

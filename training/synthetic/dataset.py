@@ -20,10 +20,12 @@ from dynavid_core.flow.field import Flow
 from dynavid_core.model.spec import Strict
 from dynavid_core.scene.render import render
 
+from ..config import describe_faults
+from ..data.sources import LISTINGS
 from .recipe import Kind, Recipe, Split
 
 Model = TypeVar("Model", bound=BaseModel)
-MANIFEST = "dataset.json"
+MANIFEST = LISTINGS["scenes"]
 
 
 class Manifest(Strict):
@@ -106,9 +108,7 @@ def _read(path: Path, model: type[Model]) -> Model:
     try:
         return model.model_validate_json(path.read_text(encoding="utf-8-sig", errors="replace"))
     except ValidationError as error:
-        first = error.errors()[0]
-        where = ".".join(map(str, first["loc"])) or "its JSON"
         raise DynaVidError(
-            f"{path} is damaged or from another version ({where}: {first['msg']}). "
+            f"{path} is damaged or from another version ({describe_faults(error)}). "
             "Delete it and run `dynavid-train build` again."
         ) from None

@@ -135,6 +135,8 @@ def test_clips_that_cannot_be_cached_are_listed_and_none_at_all_is_an_error(tmp_
     assert "Ingest again with --frames 9 --fps 24" in run(config(model={"fps": 24})).refusal
     assert "could be cached. 0.mp4@0.00s: It has no poses" in run(config("camera_branch")).refusal
     assert "which codec wan2.2 needs" in run(config(model={"codec": "wan2.2"})).refusal
+    filtered = config().datasets[0].model_copy(update={"cycle_percentile": 50})
+    assert "ingest --cycle-percentile" in run(config().model_copy(update={"datasets": (filtered,)})).refusal
     write_footage(videos[1], sliding(18))
     assert "More than 1 clips" in run(config(max_bad_clips=1)).refusal
     assert not (tmp_path / "cache/index.json").exists()
@@ -176,6 +178,9 @@ def test_the_authors_layout_is_read_time_first_and_filtered(tmp_path, config, wa
     assert [entry.name for entry in entries] == ["h0", "h1"]
     assert torch.equal(stored(run, "flow"), latent.transpose(0, 1).float())
     assert store.read_camera(entries[0].parts["camera"]).centres[:, 0].tolist() == list(range(9))
+    unfiltered = run.datasets[0].model_copy(update={"cycle_percentile": 100})
+    with pytest.raises(DynaVidError, match="its filter has changed"):
+        Plan(run.model_copy(update={"datasets": [unfiltered]}), ["flow"])
     with pytest.raises(DynaVidError, match="the paper's colour code"):
         cache(config("motion", model=paper | {"color_code": "wide"}))
     with pytest.raises(DynaVidError, match=r"is \[3, 48, 4, 4\], but 32x32"):

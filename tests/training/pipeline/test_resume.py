@@ -7,6 +7,7 @@ import pytest
 from dynavid_core.errors import DynaVidError
 from dynavid_training.run_folder import saved_steps
 from dynavid_training.trainer import Trainer, train
+from support.command_line import dynavid_train
 from support.training_runs import (
     in_processes,
     largest_gap,
@@ -14,6 +15,7 @@ from support.training_runs import (
     tiny_config,
     train_until_killed,
     trained,
+    write_config,
     write_random_cache,
 )
 
@@ -66,13 +68,17 @@ def test_resuming_restores_the_optimiser_the_order_of_clips_and_the_noise(
     assert list(saved_steps(broken.output)) == [4, 5]
 
 
-def test_a_run_refuses_to_resume_as_another_run(tmp_path, latents, caplog):
+def test_a_run_refuses_to_resume_as_another_run(tmp_path, latents, bases, caplog):
     run = tmp_path / "run"
     train(tiny_config("motion", run, latents, steps=1))
     with pytest.raises(DynaVidError, match="batch_size 2, not 4"):
         Trainer(tiny_config("motion", run, latents, batch_size=4))
     with pytest.raises(DynaVidError, match="other clips"):
         Trainer(tiny_config("motion", run, write_random_cache(tmp_path / "other", seed=1)))
+    with pytest.raises(DynaVidError, match="other weights as its base"):
+        Trainer(tiny_config("motion", run, latents, base=bases / "motion.safetensors"))
+    again = dynavid_train("train", write_config(tiny_config("motion", run, latents, steps=1)))
+    assert again.out.startswith("Nothing to train")
     train(tiny_config("motion", run, latents, steps=2))
     assert "steps 1, not 2" in caplog.text
 
@@ -81,8 +87,10 @@ def test_a_run_refuses_to_resume_as_another_run(tmp_path, latents, caplog):
         Trainer(tiny_config("motion", run, latents))
 
 
-def test_a_run_that_is_still_training_is_no_base(tmp_path, latents):
-    stop_after(tiny_config("motion", tmp_path / "a", latents, save_every=1), 1)
+def test_a_run_that_is_still_training_is_no_base_but_a_step_is_and_is_then_kept(tmp_path, latents):
+    stop_after(base := tiny_config("motion", tmp_path / "a", latents, save_every=1, keep_checkpoints=1), 1)
     with pytest.raises(DynaVidError, match="has reached step 1 of 3"):
-        Trainer(tiny_config("camera_branch", tmp_path / "c", latents, base=tmp_path / "a"))
-    Trainer(tiny_config("camera_branch", tmp_path / "c", latents, base=tmp_path / "a/step-000001"))
+        Trainer(tiny_config("camera_branch", tmp_path / "c", latents, base=base.output))
+    Trainer(tiny_config("camera_branch", tmp_path / "c", latents, base=base.output / "step-000001"))
+    train(base)
+    assert list(saved_steps(base.output)) == [1, 3]

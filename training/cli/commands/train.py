@@ -34,9 +34,20 @@ def command(
         typer.echo(describe_run(settings, gpus, fsdp, tflops))
         return
 
-    from ...processes import Processes
-    from ...trainer import train
+    from ...trainer import Trainer
 
-    train(settings)
-    if Processes().rank == 0:
-        typer.echo(f"Finished. Write its files with `dynavid-train export {settings.output}`.")
+    trainer = Trainer(settings)
+    cluster, output = trainer.cluster, settings.output
+
+    def say(line: str) -> None:
+        if cluster.rank == 0:
+            typer.echo(line)
+
+    if trainer.done >= settings.steps:
+        say(f"Nothing to train: {output} is at step {trainer.done}. Raise steps, or give a new output.")
+        return
+    devices = f"{cluster.size} x {cluster.device.type}"
+    say(f"Training a {settings.model.name} on {devices}, from step {trainer.done}.")
+    say(f"{trainer.plan.describe()}.")
+    trainer.run()
+    say(f"Finished. Write its files with `dynavid-train export {output}`.")
