@@ -11,14 +11,18 @@ from pydantic import (
     PositiveFloat,
     PositiveInt,
     ValidationError,
+    ValidationInfo,
+    field_validator,
     model_validator,
 )
 
 from dynavid_core.clip import LATENT_CHANNELS, Clip, parse_size
 from dynavid_core.errors import DynaVidError
-from dynavid_core.model.spec import Header, Strict
+from dynavid_core.mini import WEIGHTS_FOLDER
+from dynavid_core.model.spec import MINI_BASE_MODEL, Header, Kind, Strict
 
 CONFIGS = Path(__file__).parent / "configs"
+BASE_KINDS: dict[Kind, Kind] = {"camera_branch": "motion", "flow_branch": "video"}
 
 Share = Annotated[float, Field(ge=0, le=1)]
 Beta = Annotated[float, Field(ge=0, lt=1)]
@@ -125,6 +129,16 @@ class TrainConfig(Strict):
         model = self.model
         halves = [model.clip(model.width // 2, model.height // 2)] if model.half_size else []
         return [model.clip(), *halves]
+
+    @field_validator("base", "branch_start", mode="before")
+    @classmethod
+    def _find_mini(cls, value: object, info: ValidationInfo) -> object:
+        """`mini` stands for the embedded model's file, wherever the pack is installed."""
+        if value != MINI_BASE_MODEL or "model" not in info.data:
+            return value
+        kind = info.data["model"].kind
+        name = BASE_KINDS.get(kind, kind) if info.field_name == "base" else kind
+        return WEIGHTS_FOLDER / f"{name}.safetensors"
 
     @model_validator(mode="after")
     def _check(self) -> "TrainConfig":

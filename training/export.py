@@ -11,6 +11,7 @@ from dynavid_core.model.checkpoint import find_header, fingerprint, read_checkpo
 from dynavid_core.model.pairing import check_branch_base
 from dynavid_core.model.spec import Header, Kind
 
+from .config import BASE_KINDS
 from .run_folder import weights_file
 
 Checkpoint = tuple[Header, dict[str, torch.Tensor]]
@@ -22,7 +23,6 @@ _COMFYUI_FOLDERS: dict[Kind, str] = {
     "camera_branch": "model_patches",
     "flow_branch": "model_patches",
 }
-_BASES: dict[Kind, Kind] = {"camera_branch": "motion", "flow_branch": "video"}
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,8 @@ class Destination:
             raise DynaVidError("There is nowhere to write. Give -o FOLDER, --comfyui FOLDER, or both.")
         if not self.name or set(self.name) & set('/\\:*?"<>|'):
             raise DynaVidError(f"{self.name!r} cannot be part of a file's name. Use letters and digits.")
-        if self.comfyui and not (self.comfyui.is_dir() and self._models.is_dir()):
+        # ComfyUI's --base-directory makes custom_nodes, and no models.
+        if self.comfyui and not (self._models.is_dir() or (self.comfyui / "custom_nodes").is_dir()):
             raise DynaVidError(f"{self.comfyui} has no models folder. Give ComfyUI's folder.")
 
     def paths(self, kind: Kind) -> list[Path]:
@@ -101,7 +102,7 @@ def _check_pairs(headers: dict[Kind, Header], folder: Path | None) -> None:
         path = folder / f"{kind}.safetensors" if folder else None
         return headers.get(kind) or (find_header(path) if path and path.is_file() else None)
 
-    for pair in _BASES.items():
+    for pair in BASE_KINDS.items():
         branch, base = map(header_of, pair)
         if branch and base and headers.keys() & set(pair):
             try:

@@ -1,6 +1,8 @@
 """The whole path by its commands, on diffusers' real classes, into a real ComfyUI."""
 
 import json
+import re
+import shlex
 import shutil
 from pathlib import Path
 
@@ -14,6 +16,7 @@ from dynavid_core.flow.field import Flow
 from dynavid_core.headless.base_model import load_stock_transformer
 from dynavid_core.headless.model_folder import motion_stage
 from dynavid_core.headless.transformer import wan_weights
+from dynavid_core.mini import WEIGHTS_FOLDER
 from dynavid_core.model.checkpoint import find_header, save_checkpoint
 from dynavid_core.video import read_video
 from dynavid_training.config import read_config
@@ -22,7 +25,8 @@ from support.command_line import dynavid, dynavid_train
 from support.footage import sliding, write_footage
 from support.wan_folder import SMALL_WAN
 
-SAMPLE = Path(__file__).resolve().parents[4] / "shared/samples/video/sintel_demo.mp4"
+ROOT = Path(__file__).resolve().parents[3]
+SAMPLE = ROOT.parent / "shared/samples/video/sintel_demo.mp4"
 RECIPES = {
     "motion": "improved/a_motion",
     "motion_lora": "24gb/motion_lora",
@@ -70,6 +74,21 @@ def work(tmp_path_factory, wan, comfy):
     stock = wan_weights(load_stock_transformer(str(wan), torch.float32))
     save_file(stock, comfy.models("diffusion_models") / "small_stock.safetensors", {"config": sizes})
     return folder
+
+
+def test_the_manuals_trial_runs_as_written_with_fewer_steps(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    write_footage(tmp_path / "footage/slide.mp4", sliding(17), caption="")
+    (tmp_path / "ComfyUI/custom_nodes").mkdir(parents=True)
+    (tmp_path / "trial").mkdir()
+    # A file of this name comes before the shipped config.
+    (tmp_path / "trial/flow_branch").write_text("extends: trial/flow_branch\nsteps: 1", encoding="utf-8")
+    manual = (ROOT / "docs/training.md").read_text(encoding="utf-8")
+    block = re.search(r"## A trial.*?```console\n(.*?)```", manual, re.S)[1]
+    for line in block.replace("\\\n", "").replace("~/", "").splitlines():
+        succeed(*shlex.split(line)[1:])
+    header = find_header(tmp_path / "ComfyUI/models/model_patches/trial_flow_branch.safetensors")
+    assert header.base_id == find_header(WEIGHTS_FOLDER / "video.safetensors").weights_id
 
 
 class Rig:
