@@ -17,7 +17,7 @@ from ..mini import WEIGHTS_FOLDER
 from ..model.components import Codec
 from ..model.schedule import Shortcuts
 from ..model.signals import fit_camera, flow_pictures, pad_text, pictures_to_flow, video_clip
-from ..model.spec import Header
+from ..model.spec import MINI_BASE_MODEL, Header
 from ..pictures import cover
 from ..progress import Progress, no_progress
 from .base_model import best_device, compute_dtype, load_codec, load_text_encoder
@@ -163,10 +163,12 @@ class Pipeline:
         return self._codecs[stage.base_model]
 
     def _encode_prompt(self, stage: Stage, prompt: str) -> list[torch.Tensor]:
-        """The prompt's embedding and the negative's. UMT5 is 11 GB, so no stage stays loaded."""
+        """The prompt's embedding and the negative's."""
         key = (stage.base_model, prompt)
         if key not in self._texts:
-            self._loaded.clear()
+            # UMT5 is 11 GB, so no stage stays loaded beside it.
+            if stage.base_model != MINI_BASE_MODEL:
+                self._loaded.clear()
             encoder = load_text_encoder(stage.base_model, self.device)
             self._texts = {key: [encoder.encode(text) for text in (prompt, encoder.negative_prompt)]}
         return self._texts[key]
