@@ -91,14 +91,20 @@ def _blurred(picture: np.ndarray, across: float, down: float) -> np.ndarray:
     import cv2
 
     height, width = picture.shape[:2]
-    size = [
-        math.ceil(side / max(math.ceil(sigma / _WIDEST_BLUR), 1))
-        for side, sigma in ((width, across), (height, down))
-    ]
-    sigmas = np.minimum([across * size[0] / width, down * size[1] / height], 2 * _WIDEST_BLUR)
-    kernels = (cv2.getGaussianKernel(2 * math.ceil(3 * sigma) + 1, sigma) for sigma in sigmas)
-    blurred = cv2.sepFilter2D(scale(picture, *size), -1, *kernels, borderType=cv2.BORDER_REFLECT)
+    (small_width, kernel_x), (small_height, kernel_y) = _gaussian(width, across), _gaussian(height, down)
+    small = scale(picture, small_width, small_height)
+    blurred = cv2.sepFilter2D(small, -1, kernel_x, kernel_y, borderType=cv2.BORDER_REFLECT)
     return scale(blurred, width, height)
+
+
+def _gaussian(side: int, sigma: float) -> tuple[int, np.ndarray]:
+    """(the length to shrink a side to, the kernel at that length)."""
+    import cv2
+
+    small = math.ceil(side / max(math.ceil(sigma / _WIDEST_BLUR), 1))
+    # Only a side that shrinks to one pixel would pass this, and then no kernel changes it.
+    sigma = min(sigma * small / side, 2 * _WIDEST_BLUR)
+    return small, cv2.getGaussianKernel(2 * math.ceil(3 * sigma) + 1, sigma)
 
 
 def _add_noise(

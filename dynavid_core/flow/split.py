@@ -84,7 +84,7 @@ def _stand_still(flow: Flow, subject: Subject, found: np.ndarray) -> None:
     for t in reversed(range(first)):
         ground_motion[t] = _vector_at(flow.vectors[t], feet[t + 1])
         feet[t] = feet[t + 1] - ground_motion[t]
-    for t in first + np.flatnonzero(~found[first:]):
+    for t in (first + np.flatnonzero(~found[first:])).tolist():
         feet[t] = feet[t - 1] + ground_motion[t - 1]
         ground_motion[t] = _vector_at(flow.vectors[t], feet[t])
 

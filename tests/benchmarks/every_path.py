@@ -16,6 +16,7 @@ import time
 from pathlib import Path
 from types import SimpleNamespace
 
+import av
 import numpy as np
 import psutil
 
@@ -46,18 +47,22 @@ SIZES = {
     "small": Clip(320, 176, 121),
     "long": Clip(320, 176, 1209),
     "full": Clip(1280, 704, 121),
+    "huge": Clip(1280, 704, 1210),
 }
 # Ten times the frames may cost this many times as much, which leaves room for noise.
 GROWTH_LIMIT, NOISE_S, NOISE_MB = 14, 0.05, 20
 MEMORY_LIMIT = 12e9
 # These run at mini's own size, once.
 ON_MINI = ("DynaVidMotionGen", "FlowGuidedVideo", "demo", "generate")
+# Only these run at the huge size, where a flow would be 8.7 GB.
+STREAMING = ("inspect clip", "flow shrunk")
 
 COMMANDS = {
     "flow scene": "flow {action} --camera {move} --size {size} --frames {frames} -o {out}/a.safetensors",
     "flow still": "flow still.png --depth depth.npy --camera {move} --frames {frames} -o {out}/a.mp4",
     "flow tracks": "flow still.png --tracks tracks.npy -o {out}/a.npy",
     "flow clip": "flow clip.mp4 --quality fast -o {out}/a.mp4",
+    "flow shrunk": "flow clip.mp4 --quality fast --size 320x176 -o {out}/a.npy",
     "flow exr": "flow exr --fps 16 --source-fps 24 -o {out}/a.flo",
     "flow vace": "flow flow.safetensors --colors vace -o {out}/",
     "inspect flow": "inspect flow.safetensors",
@@ -157,6 +162,21 @@ def write_inputs(comfy, clip, shot):
     (folder / "shots.csv").write_text("move\n" + "".join(f"pan:{n}\n" for n in range(clip.frames // 40 + 1)))
 
 
+def repeat_video(path, times):
+    once = path.rename(path.with_stem("once"))
+    with av.open(once) as source, av.open(path, "w") as target:
+        original = source.streams.video[0]
+        copy = target.add_stream_from_template(original)
+        for turn in range(times):
+            source.seek(0)
+            for packet in source.demux(original):
+                if packet.size:
+                    packet.pts += turn * original.duration
+                    packet.dts += turn * original.duration
+                    packet.stream = copy
+                    target.mux(packet)
+
+
 def time_node(graph, peak, node_type, inputs):
     """(user s, system s, MB added at the peak, MB of those that are not output, and how many may be)."""
     comfy, sources = graph.comfy, dict(graph.prompt)
@@ -198,9 +218,12 @@ def measure(comfy, peak, size, shot, chosen):
     clip, graph = SIZES[size], comfy.graph()
 
     def wanted(case):
-        return case.startswith(chosen) and (size in ("first", "small") or not case.startswith(ON_MINI))
+        fits = size in ("first", "small") if case in ON_MINI else size != "huge" or case in STREAMING
+        return fits and case.startswith(chosen)
 
-    write_inputs(comfy, clip, shot)
+    write_inputs(comfy, SIZES["full"] if size == "huge" else clip, shot)
+    if size == "huge":
+        repeat_video(comfy.input / "clip.mp4", 10)
     for case in filter(wanted, COMMANDS):
         yield case, time_command(comfy, clip, shot, COMMANDS[case])
     graph.run(graph.add("TestFreeze"))
@@ -213,11 +236,12 @@ def measure(comfy, peak, size, shot, chosen):
 
 
 def faults(case, by_size):
-    if {"small", "long"} <= set(by_size):
+    for short, long in (("small", "long"), ("full", "huge")):
         for what, column, noise in (("user time", 0, NOISE_S), ("memory", 2, NOISE_MB)):
-            small, long = by_size["small"][column], by_size["long"][column]
-            if long > GROWTH_LIMIT * (small + noise):
-                yield f"{case}: ten times the frames take its {what} from {small:.3g} to {long:.3g}."
+            if {short, long} <= set(by_size):
+                before, after = by_size[short][column], by_size[long][column]
+                if after > GROWTH_LIMIT * (before + noise):
+                    yield f"{case}: ten times the frames take its {what} from {before:.3g} to {after:.3g}."
     for size, (_, _, _, *scratch) in by_size.items():
         if scratch and scratch[0] > scratch[1]:
             yield f"{case}, {size}: {scratch[0]:.0f} MB over its input and output; {scratch[1]:.0f} allowed."
