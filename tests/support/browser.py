@@ -34,7 +34,8 @@ _FLAGS = ["--disable-background-networking", "--disable-gpu", "--no-proxy-server
 _OFFLINE = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
 
 # Without its client id, the page would hear nothing of its runs.
-_STARTED = "window.app?.extensionManager?.workflow.activeWorkflow?.changeTracker && app.api.clientId"
+_STARTED = """window.app?.extensionManager?.workflow.activeWorkflow?.changeTracker
+    && !app.extensionManager.spinner && app.api.clientId"""
 _RECORD_OUTCOMES = """() => {
     window.outcomes = {};
     for (const name of ["execution_success", "execution_error", "execution_interrupted"])

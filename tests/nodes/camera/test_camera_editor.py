@@ -29,6 +29,8 @@ def open_nodes(page, renderer, *types):
     view = page.locator(".dynavid-camera").first
     expect(view.locator(".status")).to_contain_text("Turns")
     settle(page)
+    # Unlike a bare move of the mouse, this waits until the view is still and nothing covers it.
+    view.hover()
     return view
 
 
