@@ -18,7 +18,7 @@ from .scenery import scenery_tracks
 
 # Wan-Move moves whole latent cells of this many pixels a side, so closer points add nothing.
 _CELL = 8
-_TAIL_FRAMES = 4
+_TAIL_FRAMES, _TAIL_COLOR = 4, (110, 110, 110)
 _SUBPIXEL_BITS = 4
 
 
@@ -81,20 +81,20 @@ def _spread(allowed: np.ndarray, spacing: float) -> np.ndarray:
 
 
 def draw_tracks(tracks: Tracks, still: np.ndarray) -> Iterator[np.ndarray]:
-    """uint8 frames. Each visible point has a tail, and the colour that it carries from the RGB still."""
+    """uint8 frames. Each visible point has a grey tail, and the colour that it carries from the RGB still."""
     import cv2
 
     still = to_uint8(still)
     columns, rows = tracks.positions[0].astype(int).T
-    colors = (still[rows, columns] * 0.75 + 64).tolist()
+    colors = still[rows, columns] * 0.75 + 64
     height, width, _ = still.shape
     backdrop = scale(scale(still, width // 8, height // 8), width, height) // 5
     fixed = ((tracks.positions - 0.5).clip(-1e4, 1e4) * 2**_SUBPIXEL_BITS).astype(np.int32).swapaxes(0, 1)
     radius = max(width, height) * 2**_SUBPIXEL_BITS // 256
     for t, visible in enumerate(tracks.visible):
         picture = backdrop.copy()
-        for n in np.flatnonzero(visible):
-            tail = fixed[n, max(t - _TAIL_FRAMES, 0) : t + 1].copy()
-            cv2.polylines(picture, [tail], False, colors[n], 1, cv2.LINE_AA, _SUBPIXEL_BITS)
-            cv2.circle(picture, tail[-1].tolist(), radius, colors[n], -1, cv2.LINE_AA, _SUBPIXEL_BITS)
+        tails = fixed[visible, max(t - _TAIL_FRAMES, 0) : t + 1]
+        cv2.polylines(picture, list(tails), False, _TAIL_COLOR, 1, cv2.LINE_8, _SUBPIXEL_BITS)
+        for head, color in zip(tails[:, -1].tolist(), colors[visible].tolist(), strict=True):
+            cv2.circle(picture, head, radius, color, -1, cv2.LINE_8, _SUBPIXEL_BITS)
         yield picture
