@@ -42,7 +42,7 @@ class TimeToMove(io.ComfyNode):
             inputs=[
                 io.Model.Input("model", tooltip="Stock Wan2.2-5B, or mini's video model."),
                 io.Vae.Input("vae", tooltip="That model's VAE."),
-                FlowIO.Input("flow", tooltip="Any size and rate. With depth, near things cover far ones."),
+                FlowIO.Input("flow", tooltip="Any size and rate. A fast figure needs one with depth."),
                 io.Image.Input("start_image", tooltip="The video's first frame, framed as the flow's is."),
                 io.Mask.Input(
                     "mask",

@@ -61,7 +61,7 @@ def _index(position: f32, size: int) -> int:
 
 
 @inline
-def _inside(x: f32, y: f32, width: int, height: int) -> bool:
+def _inside(x: f32, y: f32, width: int, height: int) -> np.bool_:
     return 0 <= x <= width - 1 and 0 <= y <= height - 1
 
 

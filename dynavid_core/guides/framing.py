@@ -15,7 +15,7 @@ _FEWEST_FRAMES = 5
 
 @dataclass(frozen=True)
 class PublicModel:
-    """In both methods, each 0 is chosen here."""
+    """A model's rules for a shot. A width, height or frame count of 0 is left to these rules."""
 
     name: str
     trained: Clip

@@ -65,8 +65,8 @@ class Window:
 
 # Upstream's steps 3 and 7 of 50, at shift 5.
 WAN_WINDOW = Window(0.987, 0.968)
-# From tests/benchmarks/time_to_move_sweep.py. The best picture, and near the best motion.
-MINI_WINDOW = Window(0.987, 0.3)
+# Chosen on tuning scenes. Mini never saw a fast figure, and undoes one that is released early.
+MINI_WINDOW = Window(0.7, 0.15)
 
 
 def cell_weights(masks: np.ndarray) -> np.ndarray:

@@ -62,7 +62,7 @@ def steps_to_first(flow: Flow) -> Iterator[np.ndarray]:
     for t in range(len(flow.vectors)):
         from_first = _Frame(flow, t).camera_step(random) @ from_first
         from_first /= np.abs(from_first).max()
-        yield np.float32(np.linalg.inv(first.lens) @ np.linalg.pinv(from_first) @ first.lens)
+        yield (np.linalg.inv(first.lens) @ np.linalg.pinv(from_first) @ first.lens).astype(np.float32)
 
 
 def usual_depth(flow: Flow) -> float:

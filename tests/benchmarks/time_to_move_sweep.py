@@ -1,9 +1,10 @@
 """Time-to-Move's two noise levels on mini's video model with no branch, through a real ComfyUI.
 
-Prints the table of docs/public-models.md, and saves each window's last frames in out/time_to_move.png.
+Prints the table of docs/public-models.md, and saves a frame of each row in out/time_to_move.png.
 """
 
 import argparse
+import shutil
 import sys
 import tempfile
 from pathlib import Path
@@ -29,17 +30,16 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 from support.server import REPOSITORY, running_comfy
 
 SWEEP = [
-    *(Window(0.987, release) for release in (0.968, 0.9, 0.7, 0.5, 0.3)),
-    *(Window(0.9, release) for release in (0.9, 0.7, 0.5)),
-    *(Window(0.7, release) for release in (0.7, 0.5, 0.3)),
+    *(Window(0.987, release) for release in (0.968, 0.9, 0.6, 0.3)),
+    *(Window(0.7, release) for release in (0.7, 0.5, 0.3, 0.15)),
 ]
 BASELINES = ("Unguided", "Another clip's flow", "Frozen")
 
 
 def videos(comfy, shot, seed, passes, other_flow, windows):
     """uint8 frames of each baseline, of the guide itself, and of each window."""
-    graph, header = comfy.graph(), find_header(WEIGHTS_FOLDER / "video.safetensors")
-    mini = graph.add("DynaVidLoadMini", weights="embedded")
+    graph, header = comfy.graph(), find_header(comfy.models("dynavid") / "swept/video.safetensors")
+    mini = graph.add("DynaVidLoadMini", weights="dynavid/swept")
     positive, negative = (graph.add("CLIPTextEncode", clip=mini[2], text=text) for text in (shot.caption, ""))
     still, flow = (
         graph.give(torch.from_numpy(passes["preview"][:1]) / 255),
@@ -66,7 +66,7 @@ def videos(comfy, shot, seed, passes, other_flow, windows):
 
 
 def measure(comfy, shots, windows):
-    """[clips, rows, (subject, background, picture)], and a strip of last frames for each clip."""
+    """[clips, rows, (subject, background, picture)], and a strip of middle frames for each clip."""
     errors, strips = [], []
     for seed, shot in enumerate(tqdm(shots, unit="scene")):
         passes = render(shot.scene, shot.camera, CLIP, ("flow", "depth", "occluded", "mask", "preview"))
@@ -75,7 +75,7 @@ def measure(comfy, shots, windows):
         judge = VideoError(passes.as_flow(CLIP.fps), passes["mask"], true_frames)
         made = videos(comfy, shot, seed, passes, other, windows)
         errors.append([(*judge(video), np.abs(np.int16(video) - true_frames).mean()) for video in made])
-        strips.append(np.hstack([video[-1] for video in (true_frames, *made)]))
+        strips.append(np.hstack([video[CLIP.frames // 2] for video in (true_frames, *made)]))
     return np.array(errors), strips
 
 
@@ -90,13 +90,16 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("windows", nargs="*", metavar="START:RELEASE", help="default: the whole sweep")
     parser.add_argument("--scenes", type=int, default=12)
-    parser.add_argument("--skip", type=int, default=0, help="held-out scenes to pass over")
+    parser.add_argument("--tune", action="store_true", help="scenes for choosing levels, not held-out ones")
+    parser.add_argument("--model", type=Path, default=WEIGHTS_FOLDER, help="a folder with another mini")
     parser.add_argument("--slow", action="store_true", help="figures as slow as those that the model saw")
     parser.add_argument("--page", type=Path, help="a page to put the table in")
     options = parser.parse_args()
     windows = [Window(*map(float, text.split(":"))) for text in options.windows] or SWEEP
-    shots = [random_shot(FIRST_SEED + options.skip + n, options.slow) for n in range(options.scenes)]
+    first_seed, kind = (2 * FIRST_SEED, "tuning") if options.tune else (FIRST_SEED, "held-out")
+    shots = [random_shot(first_seed + n, options.slow) for n in range(options.scenes)]
     with tempfile.TemporaryDirectory() as base, running_comfy(Path(base)) as comfy:
+        shutil.copytree(options.model, comfy.models("dynavid") / "swept")
         errors, strips = measure(comfy, shots, windows)
 
     (REPOSITORY / "out").mkdir(exist_ok=True)
@@ -113,7 +116,7 @@ def main():
     columns = {"Noise": "", "Subject (px)": ".2f", "Background (px)": ".2f", "Picture": ".1f"}
     columns |= {"Subject / best baseline": ".2f", "Background / best baseline": ".2f"}
     pace = "slow" if options.slow else "fast"
-    method = f"{len(shots)} held-out scenes with a {pace} figure, one seed each. Brackets are 95% intervals."
+    method = f"{len(shots)} {kind} scenes with a {pace} figure, one seed each. Brackets are 95% intervals."
     finding = Finding(f"sweep_{pace}", method, columns, rows)
     print(finding.markdown)
     if options.page:
