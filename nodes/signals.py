@@ -58,10 +58,7 @@ def flow_signal(model: Any, vae: Any, wire: MotionWire, header: Header, clip: Cl
     """The flow branch's control: a normalised latent [1, 48, t, h, w]."""
     samples = _reusable_latent(wire, header, clip)
     if samples is None:
-        from dynavid_core.flow.edit import conform
-
-        pictures = flow_pictures(conform(as_flow(wire), clip, node_progress()), header, node_progress())
-        samples = encode_pictures(vae, pictures)
+        samples = encode_pictures(vae, flow_pictures(as_flow(wire), header, clip, node_progress()))
     return model.model.process_latent_in(samples.float())
 
 

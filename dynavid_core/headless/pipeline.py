@@ -11,7 +11,6 @@ import torch
 from ..camera.path import CameraPath
 from ..clip import Clip
 from ..errors import DynaVidError
-from ..flow.edit import conform
 from ..flow.field import Flow
 from ..mini import WEIGHTS_FOLDER
 from ..model.components import Codec
@@ -107,7 +106,7 @@ class Pipeline:
             control = motion.latent
         else:
             flow = motion if isinstance(motion, Flow) else motion.flow
-            control = codec.encode(flow_pictures(conform(flow, clip), header))
+            control = codec.encode(flow_pictures(flow, header, clip))
         first = None
         if image is not None:
             first = codec.encode(

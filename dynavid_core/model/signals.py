@@ -9,18 +9,31 @@ from ..camera.path import CameraPath
 from ..clip import Clip, frames_that_fit
 from ..errors import DynaVidError
 from ..flow.field import Flow
+from ..parallel import for_each_frame
 from ..progress import Progress, no_progress
 from .spec import Header, TransformerSpec
 
 
-def flow_pictures(flow: Flow, header: Header, progress: Progress = no_progress) -> torch.Tensor:
-    """RGB [T, H, W, 3] in 0..1 for the VAE. Picture k is the flow into frame k; picture 0 is padding."""
-    clip = flow.clip
-    code = header.code_at(clip.width)
+def flow_pictures(
+    flow: Flow, header: Header, clip: Clip | None = None, progress: Progress = no_progress
+) -> torch.Tensor:
+    """RGB [T, H, W, 3] in 0..1 for the VAE. Picture k is the flow into frame k; picture 0 is padding.
+
+    The flow is fitted to `clip` a field at a time, so that no second flow is held beside the pictures.
+    """
+    from ..flow.edit import conformed_steps
+
+    clip = clip or flow.clip
+    code, step = header.code_at(clip.width), conformed_steps(flow, clip)
     pictures = np.empty((clip.frames, clip.height, clip.width, 3), np.float32)
-    first = flow.vectors[:1]
-    code.encode(first if header.first_slot == "copy" else np.zeros_like(first), out=pictures[:1])
-    code.encode(flow.vectors, out=pictures[1:], progress=progress)
+
+    def draw(frame: int) -> None:
+        t = max(frame - 1, 0)
+        field = flow.vectors[t : t + 1] if clip == flow.clip else step(t).vectors
+        is_blank = frame == 0 and header.first_slot == "zero"
+        code.encode(np.zeros_like(field) if is_blank else field, out=pictures[frame : frame + 1])
+
+    for_each_frame(draw, clip.frames, progress)
     return torch.from_numpy(pictures)
 
 
@@ -33,7 +46,7 @@ def pictures_to_flow(pictures: torch.Tensor, header: Header, progress: Progress 
 
 
 def video_clip(motion: Clip, header: Header, width: int = 0, height: int = 0, frames: int = 0) -> Clip:
-    """What stage 2 samples for a flow of this shape. `flow.edit.conform` brings the flow to it.
+    """What stage 2 samples for a flow of this shape.
 
     Each 0 is chosen here: the flow's shape at no more than the trained area, and its duration at
     the trained rate, up to the trained length.

@@ -3,6 +3,7 @@ import pytest
 
 from dynavid_core.clip import Clip
 from dynavid_core.errors import DynaVidError
+from dynavid_core.flow.edit import conform
 from dynavid_core.flow.field import Flow
 from dynavid_core.model.signals import flow_pictures, pictures_to_flow, video_clip
 from dynavid_core.model.spec import BranchSpec, Header
@@ -48,3 +49,10 @@ def test_any_motion_gets_a_clip_that_the_model_can_sample(motion, video):
 def test_a_motion_that_is_too_short_is_refused():
     with pytest.raises(DynaVidError, match=r"lasts 25 frames.*needs 121"):
         video_clip(Clip(64, 64, 31, 30), FULL_SIZE, frames=121)
+
+
+def test_pictures_fitted_field_by_field_are_those_of_the_fitted_flow():
+    flow = Flow(np.random.default_rng(0).normal(0, 0.5, (8, 32, 48, 2)), fps=24)
+    clip, header = Clip(64, 64, 5, 12), FULL_SIZE
+    fitted = flow_pictures(conform(flow, clip), header)
+    np.testing.assert_allclose(flow_pictures(flow, header, clip), fitted, atol=1e-5)
