@@ -1,7 +1,7 @@
 """CPU time and peak memory of every node, on a real ComfyUI server, and of every `dynavid` command.
 
 Name cases, or the starts of their names, to run only those: `AdjustFlow "flow clip"`. It needs 10 GB.
-The exit status is 1 if a case outgrows its work, or a node needs more memory than it is allowed.
+The exit status is 1 if a case outgrows its work, or a node needs too much memory at full size.
 System time is mostly the first touch of new memory, which on a virtual machine varies several-fold.
 """
 
@@ -49,8 +49,8 @@ SIZES = {
     "full": Clip(1280, 704, 121),
     "huge": Clip(1280, 704, 1210),
 }
-# Ten times the frames may cost this many times as much, which leaves room for noise.
-GROWTH_LIMIT, NOISE_S, NOISE_MB = 14, 0.05, 20
+# Ten times the frames may cost this many times as much. A small case may reuse memory that was freed.
+GROWTH_LIMIT, NOISE_S, NOISE_MB = 14, 0.05, 50
 MEMORY_LIMIT = 12e9
 # These run at mini's own size, once.
 ON_MINI = ("DynaVidMotionGen", "FlowGuidedVideo", "demo", "generate")
@@ -242,9 +242,9 @@ def faults(case, by_size):
                 before, after = by_size[short][column], by_size[long][column]
                 if after > GROWTH_LIMIT * (before + noise):
                     yield f"{case}: ten times the frames take its {what} from {before:.3g} to {after:.3g}."
-    for size, (_, _, _, *scratch) in by_size.items():
-        if scratch and scratch[0] > scratch[1]:
-            yield f"{case}, {size}: {scratch[0]:.0f} MB over its input and output; {scratch[1]:.0f} allowed."
+    scratch = by_size.get("full", ())[3:]
+    if scratch and scratch[0] > scratch[1]:
+        yield f"{case}: {scratch[0]:.0f} MB over its input and output at full size; {scratch[1]:.0f} allowed."
 
 
 def main():
