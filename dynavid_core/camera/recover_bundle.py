@@ -9,8 +9,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-# (guesses kept, iterations) in each round.
-_ROUNDS = ((6, 8), (2, 40))
+# A step that changes the cost by less than this share is the last.
+_SETTLED = 1e-6
 # Travel frees a depth for every point, so it must leave clearly less than a turn alone to be believed.
 _TRAVEL_MUST_LEAVE = 0.35
 # Nor does it gain by fitting closer than this, for each sighting: about a quarter of the noise.
@@ -63,7 +63,10 @@ class Sightings:
         damping, cost = 1e-4, self.cost(bundle)
         for _ in range(iterations):
             trial = self._step(bundle, damping, move_centres, move_points)
-            if (trial_cost := self.cost(trial)) < cost:
+            trial_cost = self.cost(trial)
+            if abs(trial_cost - cost) <= _SETTLED * cost:
+                break
+            if trial_cost < cost:
                 bundle, cost, damping = trial, trial_cost, max(damping / 5, 1e-7)
             else:
                 damping *= 20
@@ -122,10 +125,9 @@ def solve_bundle(sightings: Sightings) -> Bundle:
         lenient.adjust(replace(turning, centres=0.25 * along[:, None] * way), 3, move_centres=False)
         for way in np.vstack([np.eye(3), -np.eye(3)])
     ]
-    for judge, (kept, iterations) in zip(
-        (replace(sightings, noise=3 * sightings.noise), sightings), _ROUNDS, strict=True
-    ):
-        guesses = sorted((judge.adjust(guess, iterations) for guess in guesses[:kept]), key=sightings.cost)
-    with_travel, without = (sightings.cost(fit) / sightings.weights.sum() for fit in (guesses[0], turning))
+    # Every guess is followed to its end, because the right one can be the slowest to settle.
+    stricter = replace(sightings, noise=3 * sightings.noise)
+    best = min((sightings.adjust(stricter.adjust(guess, 8), 40) for guess in guesses), key=sightings.cost)
+    with_travel, without = (sightings.cost(fit) / sightings.weights.sum() for fit in (best, turning))
     believed = with_travel < max(_TRAVEL_MUST_LEAVE * without - _NEGLIGIBLE_COST, without - _DECISIVE_GAIN)
-    return guesses[0] if believed else turning
+    return best if believed else turning

@@ -4,7 +4,7 @@ from functools import cache
 
 import cv2
 import numpy as np
-from scipy.linalg import solve
+from scipy.linalg.lapack import dposv
 
 from dynavid_core.flow.chain import pixel_grid
 from dynavid_core.pictures import scale
@@ -52,8 +52,9 @@ class Level:
         """Robust Gauss-Newton steps. `stiffness` resists bending, so an affine motion is free."""
         rows, columns = mesh.shape[:2]
         down, across = _hats(rows, self.size[1]), _hats(columns, self.size[0])
-        down_pairs, across_pairs = (np.einsum("pi,pj->pij", h, h).reshape(len(h), -1) for h in (down, across))
+        down_pairs, across_pairs = _hat_pairs(rows, self.size[1]), _hat_pairs(columns, self.size[0])
         bending = stiffness * _bending(rows, columns)
+        damping = bending + 1e-2 * np.eye(len(bending))
         for _ in range(iterations):
             warped, difference, weight = self._compare(mesh)
             weight /= _OUTLIER**2 + _dot(difference, difference)
@@ -71,13 +72,9 @@ class Level:
                 (down.T @ (weight * _dot(d, difference)) @ across).ravel() + bending @ mesh[..., axis].ravel()
                 for axis, d in enumerate((dx, dy))
             ]
-            damping = bending + 1e-2 * np.eye(len(bending))
-            step = solve(
-                np.block([[xx + damping, xy], [xy, yy + damping]]),
-                np.concatenate(slopes),
-                assume_a="pos",
-                check_finite=False,
-            )
+            normal = np.vstack([np.hstack([xx + damping, xy]), np.hstack([xy, yy + damping])])
+            # scipy's `solve` spends four times as long on its checks as on a system this small.
+            step = dposv(normal, np.concatenate(slopes))[1]
             mesh = mesh - step.reshape(2, rows, columns).transpose(1, 2, 0)
         return mesh
 
@@ -101,6 +98,12 @@ def _dot(a: np.ndarray, b: np.ndarray) -> np.ndarray:
 def _hats(nodes: int, pixels: int) -> np.ndarray:
     places = (np.arange(pixels)[:, None] + 0.5) / pixels * (nodes - 1)
     return np.maximum(1 - np.abs(places - np.arange(nodes)), 0).astype(np.float32)
+
+
+@cache
+def _hat_pairs(nodes: int, pixels: int) -> np.ndarray:
+    hats = _hats(nodes, pixels)
+    return (hats[:, :, None] * hats[:, None]).reshape(pixels, -1)
 
 
 @cache

@@ -17,17 +17,15 @@ class AnyVae:
     def __init__(self, source: str) -> None:
         self._device = best_device()
         self._is_mini = source in ("mini", MINI_BASE_MODEL) or (Path(source) / CODEC_FILE).is_file()
-        self.name = (
-            "Mini's codec"
-            if self._is_mini
-            else Path(source).resolve().name
-            if Path(source).exists()
-            else source
-        )
-        self._model: Any = (
-            load_codec(MINI_BASE_MODEL if source == "mini" else source, self._device)
-            if self._is_mini
-            else _load(source).to(self._device).eval()
+        self._model: Any
+        if self._is_mini:
+            self.name = "Mini's codec"
+            self._model = load_codec(MINI_BASE_MODEL if source == "mini" else source, self._device)
+        else:
+            self.name = Path(source).resolve().name if Path(source).exists() else source
+            self._model = _load(source).to(self._device).eval()
+        self.takes_video = self._is_mini or any(
+            isinstance(module, torch.nn.Conv3d) for module in self._model.encoder.modules()
         )
 
     @torch.no_grad()
@@ -36,7 +34,7 @@ class AnyVae:
         if self._is_mini:
             return self._model.decode(self._model.encode(pictures)).cpu()
         frames = pictures.to(self._device).permute(0, 3, 1, 2) * 2 - 1
-        if any(isinstance(module, torch.nn.Conv3d) for module in self._model.encoder.modules()):
+        if self.takes_video:
             back = self._through(frames.transpose(0, 1)[None])[0].transpose(0, 1)
         else:
             back = torch.cat([self._through(frame) for frame in frames.split(1)])

@@ -87,6 +87,10 @@ def camera_error(flow: Flow, camera: CameraPath) -> CameraError:
     return compare_cameras(recover_from_flow(flow, camera), camera)
 
 
+def frozen_camera_error(camera: CameraPath) -> CameraError:
+    return compare_cameras(CameraSteps.still(len(camera) - 1), camera)
+
+
 def compare_cameras(found: CameraSteps, camera: CameraPath) -> CameraError:
     true = camera.resampled(len(found.turns) + 1, 1).scaled_to(1).relative()
     rotation_deg = float(turn_deg(found.rotations, true.rotations).mean())

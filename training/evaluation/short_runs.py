@@ -52,10 +52,9 @@ class ShortRuns:
     recipe: Recipe
 
     def __post_init__(self) -> None:
-        if not self.codec_file.is_file():
-            raise DynaVidError(
-                f"{self.codec_file} is missing. Give a folder that `dynavid-train mini` has filled."
-            )
+        for file in (self.codec_file, self.finished("motion"), self.finished("video")):
+            if not file.is_file():
+                raise DynaVidError(f"{file} is missing. Give a folder that `dynavid-train mini` has filled.")
 
     @property
     def folder(self) -> Path:
@@ -66,15 +65,15 @@ class ShortRuns:
     def codec_file(self) -> Path:
         return self.recipe.model_folder / CODEC_FILE
 
-    def scaled(self, amount: int) -> int:
-        return max(2, round(amount * self.recipe.share))
+    def finished(self, kind: Kind) -> Path:
+        return self.recipe.model_folder / f"{kind}.safetensors"
 
     def cache(self, pace: str) -> Path:
         folder = self.folder / pace
         if not (folder / INDEX_FILE).is_file():
             codec, model = MiniCodec.load(self.codec_file), _halved(header("motion"))
             with CacheWriter(folder, model) as cache:
-                for seed in range(self.scaled(SHOTS[pace])):
+                for seed in range(self.recipe.scaled(SHOTS[pace])):
                     shot = paced_shot(seed, pace)
                     latent = codec.encode(flow_pictures(flow_of(shot, SMALL_CLIP), model)).half()
                     words = embed(shot.words)
@@ -83,9 +82,10 @@ class ShortRuns:
 
     def train(self, name: str, kind: Kind, caches: Iterable[Path], steps: int, **changes: object) -> Path:
         """Mini's own config for `kind`, with stage 1 at half size. Returns the checkpoint."""
-        config, steps = self.recipe.config("motion_start" if kind == "motion" else kind), self.scaled(steps)
+        config = self.recipe.config("motion_start" if kind == "motion" else kind)
+        steps = self.recipe.scaled(steps)
         settings = {
-            "model": _halved(config.model) if config.model.half_size else config.model,
+            "model": config.model if kind == "video" else _halved(config.model),
             "output": self.folder / name,
             "datasets": tuple(DatasetConfig(cache=cache) for cache in caches),
             "sizes": {},
@@ -103,14 +103,17 @@ class ShortRuns:
     def camera_branch(
         self, start: str = "copy", train_encoder: bool = True, paces: Sequence[str] = ("slow", "fast")
     ) -> Path:
-        """The paper's runs C and D in one, with a single block, which halves the cost."""
+        """The paper's runs C and D in one, with a single block, which halves the cost.
+
+        The base is mini's own: on `pretrained_motion`, a run this short learns nothing of the camera.
+        """
         name = "-".join(["branch", start, "trained" if train_encoder else "frozen", *paces])
         model = _halved(self.recipe.config("camera_branch").model)
         choices = {
             "model": model.model_copy(
                 update={"branch": model.branch_spec.model_copy(update={"layers": (1,)})}
             ),
-            "base": self.pretrained_motion(),
+            "base": self.finished("motion"),
             "branch_start": start,
             "train_camera_encoder": train_encoder,
         }

@@ -4,6 +4,7 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from itertools import pairwise, takewhile
+from operator import eq
 from pathlib import Path, PureWindowsPath
 
 import cv2
@@ -76,17 +77,7 @@ def _read(file: Path) -> _Results:
 def _match(listed: str, namesakes: Sequence[Path], file: Path) -> Path | None:
     if beside := [video for video in namesakes if video.parent.samefile(file.parent)]:
         return beside[0]
-    shared = [
-        len(
-            [
-                *takewhile(
-                    lambda pair: pair[0] == pair[1],
-                    zip(_parts(listed), _parts(video.absolute()), strict=False),
-                )
-            ]
-        )
-        for video in namesakes
-    ]
+    shared = [sum(takewhile(bool, map(eq, _parts(listed), _parts(video.absolute())))) for video in namesakes]
     best = max(shared, default=0)
     if best >= 2 and shared.count(best) > 1:
         raise DynaVidError(

@@ -62,6 +62,12 @@ def test_only_a_trained_encoder_moves(runs):
     assert not torch.equal(encoder("random", False), encoder("random", True))
 
 
+def test_the_camera_arms_differ_in_their_data(runs):
+    slow, fast, both, frozen = ablations.camera_mixing_finding(runs, clips=1).rows
+    assert both[3].value == 0 != slow[3].value != fast[3].value
+    assert frozen[0] == "A frozen clip"
+
+
 def test_clay_keeps_the_motion_and_drops_the_look():
     shot = paced_shot(1, "fast")
     coloured, grey = film(shot), film(clay(shot))

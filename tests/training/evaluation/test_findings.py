@@ -75,7 +75,7 @@ def test_the_scale_factor_steadies_with_more_clips(tmp_path):
 
 def test_only_the_square_root_code_clips_and_the_linear_one_rounds_worst(tmp_path):
     class EightBits:
-        name = "Rounding"
+        name, takes_video = "Rounding", False
 
         def round_trip(self, pictures):
             return (pictures * 255).round() / 255
@@ -84,7 +84,7 @@ def test_only_the_square_root_code_clips_and_the_linear_one_rounds_worst(tmp_pat
         vectors = np.random.default_rng(0).uniform(-0.5, 0.5, (6, 200, 210, 2))
         vectors[:, :100] = fast, 0
         write_flow(tmp_path / f"{number}.npy", Flow(vectors))
-    rows = codes_finding(EightBits(), FlowSet(9, tmp_path), frames=5, scale=10).rows
+    rows = codes_finding(EightBits(), FlowSet(9, tmp_path), frames=4, scale=10).rows
     (root_slow, root_fast), (wide_slow, wide_fast), (linear_slow, _) = (
         [c.value for c in r[3:5]] for r in rows
     )

@@ -46,8 +46,9 @@ def report(finding: "Finding", output: Path, page: Path | None) -> None:
 @command.command()
 def motion(
     model: Model = WEIGHTS_FOLDER,
-    clips: Clips = 24,
+    clips: Clips = 96,
     mocap: Mocap = None,
+    mocap_clips: Annotated[int, Option(min=2, max=100_000, help="How many stretches of those.")] = 24,
     output: Output = OUTPUT,
     page: Page = None,
 ) -> None:
@@ -57,7 +58,7 @@ def motion(
     from ...evaluation.findings.control import motion_finding
     from ...evaluation.held_out import held_out_shots, mocap_shots
 
-    captures = mocap_shots(mocap, clips) if mocap else []
+    captures = mocap_shots(mocap, mocap_clips) if mocap else []
     with progress_bar("motion") as progress:
         report(motion_finding(Pipeline(model), held_out_shots(clips), captures, progress), output, page)
 
@@ -104,7 +105,7 @@ def codes(
     ] = "mini",
     flows: Flows = None,
     clips: Clips = 48,
-    frames: Annotated[int, Option(min=5, help="Of each clip: 4n+1.")] = 17,
+    frames: Annotated[int, Option(min=2, help="Of each clip. A video VAE takes 4n+1.")] = 17,
     scale: Annotated[float, Option(min=0, help="In pixels per frame. 0 is the clips' 99th percentile.")] = 0,
     name: Annotated[str, Option(help="The table's name, to keep several VAEs apart.")] = "codes",
     output: Output = OUTPUT,
@@ -184,7 +185,7 @@ def branch(
 def rendered_video(
     work: Work,
     model: Model = WEIGHTS_FOLDER,
-    clips: Clips = 48,
+    clips: Clips = 32,
     share: Share = 1.0,
     compile: Compile = True,
     output: Output = OUTPUT,

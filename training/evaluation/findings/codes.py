@@ -28,6 +28,8 @@ def codes_finding(
     progress: Progress = no_progress,
 ) -> Finding:
     """`frames` are taken from the middle of each clip. A `scale` of 0 is the clips' own 99th percentile."""
+    if vae.takes_video:
+        Clip(_SIDE_MULTIPLE, _SIDE_MULTIPLE, frames).check_fits(_SIDE_MULTIPLE)
     clips = [_middle(flow, frames) for flow in flows]
     scale = scale or estimate_scale(clip.vectors for clip in clips)
     errors = []
@@ -56,16 +58,16 @@ def _middle(flow: Flow, frames: int) -> Flow:
     """A copy, so that the rest of the clip is freed."""
     clip = flow.clip
     width, height = (max(side - side % _SIDE_MULTIPLE, _SIDE_MULTIPLE) for side in (clip.width, clip.height))
-    Clip(width, height, frames).check_fits(_SIDE_MULTIPLE)
     kept = trim(flow, frames, max(clip.frames - frames, 0) // 2)
     kept = reframe(kept, ((clip.width - width) // 2, (clip.height - height) // 2, width, height))
     return Flow(kept.vectors.copy(), kept.fps, None if kept.valid is None else kept.valid.copy())
 
 
 def _errors(vae: AnyVae, code: ColorCode, flow: Flow, scale: float) -> list[float]:
-    # As in training, a picture of no motion comes first.
-    pictures = code.encode(np.concatenate([np.zeros_like(flow.vectors[:1]), flow.vectors]))
-    returned = code.decode(vae.round_trip(torch.from_numpy(pictures))[1:].numpy())
+    # As in training, a video starts with a picture of no motion.
+    blank = np.zeros_like(flow.vectors[: int(vae.takes_video)])
+    pictures = code.encode(np.concatenate([blank, flow.vectors]))
+    returned = code.decode(vae.round_trip(torch.from_numpy(pictures))[len(blank) :].numpy())
     known = np.ones(flow.vectors.shape[:3], bool) if flow.valid is None else flow.valid
     misses = np.linalg.norm(returned - flow.vectors, axis=-1)[known]
     fast = np.linalg.norm(flow.vectors, axis=-1)[known] > scale

@@ -19,7 +19,7 @@ from ...mini.scenes import CLIP, Shot
 from ..finding import Cell, Finding
 from ..held_out import truth
 from ..intervals import bootstrap, mean_interval
-from ..motion_error import VideoError, camera_error
+from ..motion_error import VideoError, camera_error, frozen_camera_error
 
 NOISE_DB = (25, 20, 15, 10, 5)
 _BASELINES = ("Control off", "Another clip's control", "Frozen")
@@ -40,7 +40,11 @@ def motion_finding(
             for name, clips in zip(measures, errors.transpose(2, 0, 1), strict=True):
                 rows.append([test, name, *map(mean_interval, clips.T), bootstrap(clips, _share_of_best)])
     columns = dict.fromkeys(("Test", "Error", "Model", *_BASELINES, "Model / best baseline"), ".2f")
-    method = f"{len(scenes)} clips a test, one seed each, with the checkpoints' own sampling settings."
+    captures = f", and {len(mocap)} stretches of motion capture" if mocap else ""
+    method = (
+        f"The first {len(scenes)} held-out shots, none left out{captures}. "
+        "One seed each, with the checkpoints' own sampling settings."
+    )
     return Finding("motion", method, columns, rows)
 
 
@@ -51,17 +55,19 @@ def _share_of_best(clips: np.ndarray) -> float:
 
 def camera_errors(pipeline: Pipeline, shots: Sequence[Shot], progress: Progress = no_progress) -> np.ndarray:
     """[clips, 4, 2]: the model and the three baselines, by rotation and direction."""
-    errors = []
-    for seed, shot in enumerate(shots):
-        request = Request(shot.caption, seed)
-        flows = [
-            pipeline.generate_motion(request, shot.camera).flow,
-            pipeline.generate_motion(replace(request, strength=0), shot.camera).flow,
-            pipeline.generate_motion(request, shots[seed - 1].camera).flow,
-        ]
-        frozen = Flow(np.zeros_like(flows[0].vectors), flows[0].fps)
-        errors.append([camera_error(flow, shot.camera) for flow in (*flows, frozen)])
-        progress(seed + 1, len(shots))
+
+    def flow(index: int, strength: float = 1.0) -> Flow:
+        request = Request(shots[index].caption, index, strength=strength)
+        return pipeline.generate_motion(request, shots[index].camera).flow
+
+    # No caption names a camera, so the clip before serves as the one with the wrong control.
+    errors, before = [], flow(len(shots) - 1)
+    for index, shot in enumerate(shots):
+        own = flow(index)
+        attempts = (camera_error(each, shot.camera) for each in (own, flow(index, strength=0), before))
+        errors.append([*attempts, frozen_camera_error(shot.camera)])
+        before = own
+        progress(index + 1, len(shots))
     return np.array(errors)
 
 
@@ -98,9 +104,7 @@ def noise_finding(pipeline: Pipeline, shots: Sequence[Shot], progress: Progress 
     errors = []
     for seed, (shot, latent, noise) in enumerate(zip(shots, latents, noises, strict=True)):
         request, judge = Request(shot.caption, seed), judge_of(shot)
-        motions = (
-            GeneratedMotion(latent + s * noise, stage.header, CLIP, CLIP, codec) for s in sigmas.values()
-        )
+        motions = (GeneratedMotion(latent + s * noise, stage.header, CLIP, codec) for s in sigmas.values())
         errors.append(
             [*(judge(pipeline.generate_video(request, motion)) for motion in motions), judge.frozen]
         )

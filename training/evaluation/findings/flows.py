@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from dynavid_core.errors import DynaVidError
@@ -25,7 +26,7 @@ class FlowSet:
     most: int
     folder: Path | None = None
 
-    @property
+    @cached_property
     def _files(self) -> list[Path]:
         if self.folder is None:
             return []

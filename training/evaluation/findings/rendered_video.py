@@ -25,19 +25,16 @@ from ..short_runs import TUNING_STEPS, ShortRuns
 
 CLAY_SHOTS = 300
 _CLAY = np.full(3, 0.8)
-_SHEET_CLIPS = 8
+_GROUND = Ground(2, ((0.3,) * 3, (0.42,) * 3))
+_SKY = Sky((0.55,) * 3, (0.45,) * 3, 10, ((0.3,) * 3, (0.38,) * 3))
+_SHEET_CLIPS = 4
 
 
 def clay(shot: Shot) -> Shot:
     """The same motion as an untextured render, whose caption can name only the action."""
     shapes = tuple(replace(shape, mesh=replace(shape.mesh, colors=_CLAY)) for shape in shot.scene.shapes)
-    ground, sky = (
-        Ground(2, ((0.3,) * 3, (0.42,) * 3)),
-        Sky((0.55,) * 3, (0.45,) * 3, 10, ((0.3,) * 3, (0.38,) * 3)),
-    )
-    return Shot(
-        Scene(shapes, ground, sky), shot.camera, {t: w for t, w in shot.words.items() if t == "action"}
-    )
+    words = {topic: word for topic, word in shot.words.items() if topic == "action"}
+    return Shot(Scene(shapes, _GROUND, _SKY), shot.camera, words)
 
 
 def tuned_on_renders(runs: ShortRuns) -> Path:
@@ -45,32 +42,31 @@ def tuned_on_renders(runs: ShortRuns) -> Path:
     if not (cache / INDEX_FILE).is_file():
         codec = MiniCodec.load(runs.codec_file)
         with CacheWriter(cache, header("video")) as writer:
-            for seed in range(runs.scaled(CLAY_SHOTS)):
+            for seed in range(runs.recipe.scaled(CLAY_SHOTS)):
                 shot = clay(random_shot(seed))
                 latent = codec.encode(film(shot).frames).half()
                 writer.add(f"shot {seed}", CLIP, text=embed(shot.words), video=latent, prompt=shot.caption)
-    base = runs.recipe.model_folder / "video.safetensors"
-    return runs.train(
-        "video-slow-clay", "video", [runs.recipe.folder / "slow", cache], TUNING_STEPS, base=base
-    )
+    caches = [runs.recipe.folder / "slow", cache]
+    return runs.train("video-slow-clay", "video", caches, TUNING_STEPS, base=runs.finished("video"))
 
 
 def rendered_video_finding(
     runs: ShortRuns, pipeline: Pipeline, clips: int, sheet: Path, recogniser: Recogniser
 ) -> Finding:
     makers = {
-        "Video model, slow footage only": _one_stage(runs.recipe.model_folder / "video.safetensors", runs),
+        "Video model, slow footage only": _one_stage(runs.finished("video"), runs),
         "Fine-tuned 1:1 on rendered video": _one_stage(tuned_on_renders(runs), runs),
         "Two stages, rendered flow": lambda request: pipeline.generate_video(
             request, pipeline.generate_motion(request)
         ),
     }
     arms = {name: generations(make, clips) for name, make in makers.items()}
-    shown = [example for examples in arms.values() for example in examples[:_SHEET_CLIPS]]
+    # Every fifth seed, so that the few shown have each colour and each action.
+    shown = [example for examples in arms.values() for example in examples[::5][:_SHEET_CLIPS]]
     draw_sheet(shown, recogniser.recognise(shown), sheet)
     method = (
-        f"The fine-tune is {runs.scaled(TUNING_STEPS)} steps on slow shots "
-        f"and {runs.scaled(CLAY_SHOTS)} fast ones rendered in grey clay. "
+        f"The fine-tune is {runs.recipe.scaled(TUNING_STEPS)} steps on slow shots "
+        f"and {runs.recipe.scaled(CLAY_SHOTS)} fast ones rendered in grey clay. "
         "Every row has the same prompts and seeds, and no camera."
     )
     rows = [accuracy(name, examples, recogniser) for name, examples in arms.items()]

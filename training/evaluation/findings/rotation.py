@@ -14,6 +14,7 @@ from dynavid_core.scene.source import load_scene
 from dynavid_core.scene.staging import Staging, stage
 
 from ..finding import Cell, Finding
+from ..held_out import FIRST_SEED
 from ..intervals import mean_interval
 
 CLIP = Clip(640, 352, 49)
@@ -33,7 +34,7 @@ def rotation_errors(move: str, seed: int, clip: Clip = CLIP) -> tuple[float, flo
 def rotation_finding(clips: int, progress: Progress = no_progress) -> Finding:
     rows: list[list[Cell]] = []
     for done, move in enumerate(MOVES, 1):
-        degrees, shares = np.array([rotation_errors(move, seed) for seed in range(clips)]).T
+        degrees, shares = np.array([rotation_errors(move, FIRST_SEED + n) for n in range(clips)]).T
         rows.append([move, mean_interval(degrees), mean_interval(shares), float(shares.max())])
         progress(done, len(MOVES))
     columns = {
