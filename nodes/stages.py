@@ -208,7 +208,7 @@ class FlowGuidedVideo(io.ComfyNode):
         first_frame = None if start_image is None else _encode_start(vae, start_image, clip)
         if start_image is not None and len(start_image) > 1:
             notes.append(f"The first of {len(start_image)} start images was used.")
-        notes += describe_mini_prompt(sampling.positive, ["colour", "setting"])
+        notes += describe_mini_prompt(sampling.positive, ["colour", "setting"] if start_image is None else [])
         samples = sample(model, clip, sampling, first_frame)
         shown = _report(model, clip, sampling, notes)
         return io.NodeOutput(decode_pictures(vae, samples), {"samples": samples}, clip.fps, ui=shown)

@@ -48,7 +48,6 @@ def motion(
     model: Model = WEIGHTS_FOLDER,
     clips: Clips = 96,
     mocap: Mocap = None,
-    mocap_clips: Annotated[int, Option(min=2, max=100_000, help="How many stretches of those.")] = 24,
     output: Output = OUTPUT,
     page: Page = None,
 ) -> None:
@@ -58,7 +57,7 @@ def motion(
     from ...evaluation.findings.control import motion_finding
     from ...evaluation.held_out import held_out_shots, mocap_shots
 
-    captures = mocap_shots(mocap, mocap_clips) if mocap else []
+    captures = mocap_shots(mocap, clips) if mocap else []
     with progress_bar("motion") as progress:
         report(motion_finding(Pipeline(model), held_out_shots(clips), captures, progress), output, page)
 
