@@ -54,8 +54,8 @@ def sample_latent(
     latents = noise.to(weight.device)
     texts = conditions.text.to(weight), conditions.negative_text.to(weight)
     control = None if conditions.control is None else conditions.control.to(weight)
-    memory, guidance = HintMemory(shortcuts), GuidanceMemory(shortcuts)
     steps = len(scheduler.timesteps)
+    memory, guidance = HintMemory(shortcuts), GuidanceMemory(shortcuts, steps)
 
     def velocity(step: int, negative: bool) -> torch.Tensor:
         timestep = scheduler.timesteps[step].item()

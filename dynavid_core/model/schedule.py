@@ -29,11 +29,16 @@ class Shortcuts:
     guidance_every: int = 1
     """The negative pass runs at every nth step. In between, it is taken to differ as much as it last did."""
 
+    def guidance_span(self, steps: int) -> int:
+        """`guidance_every`, shortened to renew it three times: held for a whole run, it ruins the motion."""
+        longest = max(1, 2 * steps // 5 // self.branch_every) * self.branch_every
+        return min(self.guidance_every, longest)
+
 
 SHORTCUTS: dict[Speed, Shortcuts] = {
     "paper": Shortcuts(),
     # The fastest setting that keeps mini's motion error within 10%: see docs/performance.md.
-    "fast": Shortcuts(branch_every=2, guidance_every=4),
+    "fast": Shortcuts(branch_every=2, guidance_every=8),
 }
 
 
@@ -71,9 +76,9 @@ class HintMemory:
 class GuidanceMemory:
     """The negative pass's velocity, likewise."""
 
-    def __init__(self, shortcuts: Shortcuts) -> None:
+    def __init__(self, shortcuts: Shortcuts, steps: int) -> None:
         self._keeps = shortcuts.guidance_every > 1
-        self._held = _Held[torch.Tensor](shortcuts.guidance_every)
+        self._held = _Held[torch.Tensor](shortcuts.guidance_span(steps))
 
     def negative(
         self, step: int, positive: torch.Tensor, compute: Callable[[], torch.Tensor]

@@ -61,7 +61,7 @@ def sample(
     sigmas = comfy.samplers.KSampler(model, sampling.steps, "cpu", name, sampling.scheduler).sigmas
     show = latent_preview.prepare_callback(model, len(sigmas) - 1)
     if sampling.shortcuts.guidance_every > 1:
-        model = _reusing_guidance(model, GuidanceMemory(sampling.shortcuts), sigmas)
+        model = _reusing_guidance(model, GuidanceMemory(sampling.shortcuts, len(sigmas) - 1), sigmas)
     guider = comfy.samplers.CFGGuider(model)
     guider.set_conds(sampling.positive, sampling.negative)
     guider.set_cfg(sampling.cfg)

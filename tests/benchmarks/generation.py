@@ -24,17 +24,17 @@ from support.random_models import TINY, save_random, save_random_mini, tiny_head
 PROMPT, CAMERA = "a red flip", parse_move("orbit:90", 41, 12)
 # One of the 5B's heads, with its proportions, on 2,112 tokens.
 NARROW = TINY.model_copy(update={"width": 128, "heads": 1, "ffn_width": 592, "layers": 30})
-SETTINGS = {"width": 512, "height": 384, "frames": 41, "steps": 10, "cfg": 5.0}
+SETTINGS = {"width": 512, "height": 384, "frames": 41, "cfg": 5.0}
 BRANCHES = {
     "camera_branch": ("motion", BranchSpec(control_channels=16), {"shift": 15.0, "control_cutoff": 0.9}),
     "flow_branch": ("video", BranchSpec(), {"shift": 5.0, "control_cutoff": 0.6}),
 }
 
 
-def save_models(folder):
-    bases = save_random_mini(folder, transformer=NARROW, **SETTINGS)
+def save_models(folder, steps):
+    bases = save_random_mini(folder, transformer=NARROW, steps=steps, **SETTINGS)
     for kind, (base, branch, recipe) in BRANCHES.items():
-        settings = SETTINGS | recipe | {"base_id": bases[base].weights_id}
+        settings = SETTINGS | recipe | {"steps": steps, "base_id": bases[base].weights_id}
         save_random(
             folder / f"{kind}.safetensors", tiny_header(kind, transformer=NARROW, branch=branch, **settings)
         )
@@ -81,11 +81,11 @@ def timed(work, *arguments):
     return time.process_time() - start, result
 
 
-def race(shortcuts):
+def race(shortcuts, steps):
     """Our CPU seconds, the peer's, and the largest difference between the two videos. Loading counts."""
     torch.set_num_threads(1)
     with tempfile.TemporaryDirectory() as name:
-        save_models(folder := Path(name))
+        save_models(folder := Path(name), steps)
         (our_seconds, our_video), (peer_seconds, peer_video) = (
             timed(ours, folder, shortcuts),
             timed(peer, folder),

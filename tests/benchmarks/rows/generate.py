@@ -6,4 +6,4 @@ from dynavid_core.model.schedule import SHORTCUTS
 
 
 def measure():
-    return race(SHORTCUTS["fast"])[:2]
+    return race(SHORTCUTS["fast"], steps=20)[:2]

@@ -7,7 +7,7 @@ import torch
 
 from dynavid_core.headless.sampling import Conditions, paper_scheduler, sample_latent, seeded_noise
 from dynavid_core.headless.transformer import ControlledTransformer, build_branch, build_transformer
-from dynavid_core.model.schedule import GuidanceMemory, Shortcuts
+from dynavid_core.model.schedule import SHORTCUTS, GuidanceMemory, Shortcuts
 from support.random_models import TINY, tiny_header
 
 SHAPE = (1, 48, 2, 2, 2)
@@ -53,11 +53,19 @@ def test_each_shortcut_saves_its_passes(model, shortcuts, expected):
 
 
 def test_reused_guidance_is_exact_where_the_two_passes_differ_by_a_constant():
-    memory, gap = GuidanceMemory(Shortcuts(guidance_every=3)), seeded_noise(SHAPE, 3)
+    memory, gap = GuidanceMemory(Shortcuts(guidance_every=3), 20), seeded_noise(SHAPE, 3)
     for step, positive in enumerate(seeded_noise((7, *SHAPE), 4)):
         torch.testing.assert_close(
             memory.negative(step, positive, partial(positive.add, gap)), positive + gap
         )
+
+
+def test_guidance_is_renewed_three_times_a_run_and_only_with_fresh_hints():
+    fast = SHORTCUTS["fast"]
+    for steps in range(5, 60):
+        renewals = range(0, steps, fast.guidance_span(steps))
+        assert len(renewals) >= 3
+        assert all(step % fast.branch_every == 0 for step in renewals)
 
 
 def test_strength_zero_does_no_branch_work(model):

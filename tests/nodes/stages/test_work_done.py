@@ -39,10 +39,10 @@ def test_the_branch_stops_at_its_cutoff_and_is_in_comfyuis_estimate(rig):
 
 def test_fast_does_the_work_that_the_shortcuts_describe(rig):
     fast, counts = SHORTCUTS["fast"], count_stage_2(rig, speed="fast")
-    negative, steered = range(0, STEPS, fast.guidance_every), range(STEPS_BEFORE_CUTOFF)
+    negative, steered = range(0, STEPS, fast.guidance_span(STEPS)), range(STEPS_BEFORE_CUTOFF)
     assert counts["base blocks"] == 3 * (STEPS + len(negative))
     assert counts["branch blocks"] == 2 * len(
-        [*steered[:: fast.branch_every], *steered[:: fast.guidance_every]]
+        [*steered[:: fast.branch_every], *steered[:: fast.guidance_span(STEPS)]]
     )
 
 
