@@ -30,6 +30,9 @@ comfy: setup
 bench: setup
 	$(BIN)/python tests/benchmarks/run.py $(ROWS)
 
+# glibc would otherwise hand each step's tensors back to the system, which costs a quarter of the time.
+mini: export MALLOC_MMAP_THRESHOLD_ = 268435456
+mini: export MALLOC_TRIM_THRESHOLD_ = 536870912
 mini: setup
 	$(BIN)/dynavid-train mini -o runs/mini
 
