@@ -22,6 +22,14 @@ def pixel_grid(width: int, height: int) -> np.ndarray:
     return grid
 
 
+def pulled_back(plane: np.ndarray, field: np.ndarray) -> np.ndarray:
+    """What a plane of the next frame holds where each pixel lands."""
+    import cv2
+
+    ends = pixel_grid(field.shape[1], field.shape[0]) + field
+    return cv2.remap(plane, ends, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+
+
 def pick(plane: np.ndarray, positions: np.ndarray) -> np.ndarray:
     """The values of [H, W] at the pixels nearest to [..., 2] (column, row) positions."""
     height, width = plane.shape

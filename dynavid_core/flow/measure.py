@@ -7,7 +7,7 @@ import numpy as np
 from ..errors import DynaVidError
 from ..parallel import map_frames
 from ..pictures import cover, to_uint8
-from .chain import pixel_grid
+from .chain import pulled_back
 from .field import Flow
 
 _SAMPLES = 400_000
@@ -84,14 +84,13 @@ def warp_errors(flow: Flow, frames: np.ndarray) -> dict[str, float]:
         raise DynaVidError("The warp check needs at least 2 frames. Give the frames that the flow is of.")
     readings = {"as_stated": np.eye(2), "zero": np.zeros((2, 2))}
     readings |= {name: np.array(matrix, float) for name, (matrix, _) in _MISREADINGS.items()}
-    grid, errors = pixel_grid(clip.width, clip.height), dict.fromkeys(readings, 0.0)
+    errors = dict.fromkeys(readings, 0.0)
     chosen = np.unique(np.linspace(0, pairs - 1, _CHECKED_FIELDS).round().astype(int))
     for t in chosen:
         this, following = (cover(to_uint8(frame), clip.width, clip.height) for frame in frames[t : t + 2])
         known = None if flow.valid is None else flow.valid[t].view(np.uint8)
         for name, matrix in readings.items():
-            lands = grid + cv2.transform(flow.vectors[t], matrix)
-            back = cv2.remap(following, lands, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+            back = pulled_back(following, cv2.transform(flow.vectors[t], matrix))
             errors[name] += float(np.mean(cv2.mean(cv2.absdiff(back, this), known)[:3])) / len(chosen)
     return errors
 

@@ -13,7 +13,7 @@ from ..parallel import map_frames
 from ..pictures import cover, cover_box, to_uint8
 from ..progress import Progress, no_progress
 from ..video import read_video, video_info
-from .chain import pixel_grid
+from .chain import pulled_back
 from .edit import conform, frames_at, stacked
 from .estimate import Dis, Estimator, estimate_flow
 from .field import Flow
@@ -193,10 +193,10 @@ def _cross_examine(
     import cv2
 
     height, width = first.shape[:2]
-    grid, window = pixel_grid(width, height), max(round(math.sqrt(width * height) * _WINDOW_SHARE), 3) | 1
+    window = max(round(math.sqrt(width * height) * _WINDOW_SHARE), 3) | 1
 
     def mismatch(field: np.ndarray) -> np.ndarray:
-        back = cv2.remap(second, grid + field, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+        back = pulled_back(second, field)
         levels = cv2.transform(cv2.absdiff(back, first), np.ones((1, 3)))
         return cv2.boxFilter(levels, cv2.CV_32F, (window, window)).reshape(height, width) / 3
 

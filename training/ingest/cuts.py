@@ -2,10 +2,9 @@
 
 import numpy as np
 
+from dynavid_core.flow.chain import pulled_back
 from dynavid_core.flow.estimate import Estimator
 from dynavid_core.pictures import scale
-
-from .motion import pulled_back
 
 SCAN_SIZE = (224, 128)
 _THUMBNAIL = (32, 18)

@@ -8,11 +8,10 @@ import numpy as np
 from dynavid_core.clip import Clip
 from dynavid_core.errors import DynaVidError
 from dynavid_core.flow import edit
+from dynavid_core.flow.chain import pulled_back
 from dynavid_core.flow.estimate import Dis
 from dynavid_core.flow.field import Flow
 from dynavid_core.flow.files import FLOW_SUFFIXES, read_flow
-
-from .motion import pulled_back
 
 # Levels of 255 between two frames that compression and grain can account for.
 _NOISE_LEVELS = 1.0

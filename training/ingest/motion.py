@@ -7,7 +7,7 @@ import numpy as np
 import torch
 
 from dynavid_core.errors import DynaVidError
-from dynavid_core.flow.chain import pixel_grid
+from dynavid_core.flow.chain import pixel_grid, pulled_back
 from dynavid_core.flow.estimate import Dis, Estimator, Raft
 
 from .manifest import FlowSource
@@ -40,14 +40,6 @@ def load_estimator(source: FlowSource, device: torch.device) -> Estimator:
             "--raft-weights, or use --estimator dis, which needs none."
         ) from None
     return Raft(model.to(device).eval())
-
-
-def pulled_back(plane: np.ndarray, field: np.ndarray) -> np.ndarray:
-    """What a plane of the next frame holds where each pixel lands."""
-    import cv2
-
-    ends = pixel_grid(field.shape[1], field.shape[0]) + field
-    return cv2.remap(plane, ends, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
 
 
 def cycle_discrepancy(forward: np.ndarray, backward: np.ndarray) -> float:
