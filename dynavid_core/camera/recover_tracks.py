@@ -55,12 +55,11 @@ class _Tracks(NamedTuple):
 def track_corners(frames: np.ndarray, estimate: Estimator) -> Iterator[Corners]:
     """For each of [T, H, W, 3] frames. Lost corners are replaced by new ones."""
     tracks = _Tracks(np.empty(0, int), *(np.empty(s, np.float32) for s in ((0, _LOOK**2), (0, 3, 2))))
-    named = 0
+    named, grey = 0, np.empty(0)
     for t, frame in enumerate(frames):
-        grey = _grey(frame)
+        before, grey = grey, _grey(frame)
         if len(tracks.names):
-            before = frames[t - 1]
-            tracks.warps[:, 2], kept = _follow(_grey(before), grey, estimate(before, frame), tracks.places)
+            tracks.warps[:, 2], kept = _follow(before, grey, estimate(frames[t - 1], frame), tracks.places)
             tracks = _anchored(tracks, grey, kept)
         if len(fresh := _new_corners(grey, tracks.places)):
             warps = np.hstack([np.tile(np.eye(2, dtype=np.float32), (len(fresh), 1, 1)), fresh[:, None]])

@@ -28,10 +28,9 @@ def flow_pictures(
     pictures = np.empty((clip.frames, clip.height, clip.width, 3), np.float32)
 
     def draw(frame: int) -> None:
-        t = max(frame - 1, 0)
-        field = flow.vectors[t : t + 1] if clip == flow.clip else step(t).vectors
         is_blank = frame == 0 and header.first_slot == "zero"
-        code.encode(np.zeros_like(field) if is_blank else field, out=pictures[frame : frame + 1])
+        field = np.zeros((1, clip.height, clip.width, 2)) if is_blank else step(max(frame - 1, 0)).vectors
+        code.encode(field, out=pictures[frame : frame + 1])
 
     for_each_frame(draw, clip.frames, progress)
     return torch.from_numpy(pictures)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import torch
 
-from dynavid_core.flow.edit import conform
+from dynavid_core.clip import Clip
 from dynavid_core.flow.field import Flow
 from dynavid_core.mini.codec import MiniCodec
 from dynavid_core.mini.text import embed
@@ -43,8 +43,8 @@ def write_cache(
 ) -> None:
     """For stage 2, video and flow. For stage 1, cameras and flow at two sizes."""
 
-    def encoded(flow: Flow) -> torch.Tensor:
-        return codec.encode(flow_pictures(flow, header)).half()
+    def encoded(flow: Flow, clip: Clip) -> torch.Tensor:
+        return codec.encode(flow_pictures(flow, header, clip)).half()
 
     half = header.clip(CLIP.width // 2, CLIP.height // 2)
     with CacheWriter(folder, header) as cache:
@@ -52,8 +52,8 @@ def write_cache(
             add = partial(cache.add, f"shot {number}", text=embed(shot.words), prompt=shot.caption)
             if with_video:
                 footage = film(shot)
-                add(CLIP, flow=encoded(footage.flow), video=codec.encode(footage.frames).half())
+                add(CLIP, flow=encoded(footage.flow, CLIP), video=codec.encode(footage.frames).half())
             else:
                 flow = flow_of(shot)
                 for clip in (CLIP, half):
-                    add(clip, flow=encoded(conform(flow, clip)), camera=shot.camera)
+                    add(clip, flow=encoded(flow, clip), camera=shot.camera)
