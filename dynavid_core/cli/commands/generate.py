@@ -35,7 +35,7 @@ def command(
     frames: Annotated[int, Option(min=0, help="4n+1. Default: the model's.", show_default=False)] = 0,
     steps: Annotated[int, Option(min=0, max=1000, help="Default: the model's.", show_default=False)] = 0,
     cfg: Annotated[float, Option(min=0, max=100, help="Default: the model's.", show_default=False)] = 0,
-    speed: Annotated[Speed, Option(help="`fast` runs the branch at every second step.")] = Speed.paper,
+    speed: Annotated[Speed, Option(help="`fast` reuses work between steps.")] = Speed.paper,
 ) -> None:
     """Make a video from a prompt, and optionally a camera or a flow."""
     if camera is not None and flow is not None:
